@@ -1,0 +1,1 @@
+"""What crosses a boundary: records, config, recipes and the model manifest."""

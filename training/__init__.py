@@ -1,0 +1,1 @@
+"""Files in, a model version and its report out."""

@@ -1,0 +1,1 @@
+"""What runs: the stream loop, routing and the command line."""
