@@ -1,0 +1,188 @@
+"""The records on the wire: a portal's input, and the routed record made from it."""
+
+import re
+from codecs import BOM_UTF8
+from functools import cache
+from itertools import accumulate
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from schemas.message import Candidate, DecidedBy, Decision, Message
+
+MAX_INPUT_BYTES = 2**20
+MAX_DEPTH = 60  # common JSON parsers stop at 64, and a routed record adds a level
+
+Cause = Literal[
+    "tombstone",
+    "too_large",
+    "not_utf8",
+    "not_json",
+    "too_deep",
+    "not_object",
+    "wrong_type",
+    "no_text",
+    "model_error",
+    "rejected",
+]
+T = TypeVar("T")
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_BRACKET = re.compile(rb"[][{}]")
+# Whole pairs and other escapes are matched too, so that only a true half reaches the group.
+_ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
+_NULL = msgspec.Raw(b"null")
+
+
+class BadRecord(Exception):
+    """A record that cannot be routed. Its text never quotes the record."""
+
+    def __init__(self, cause: Cause, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+
+
+class FieldNames(msgspec.Struct, frozen=True, cache_hash=True):
+    """What a portal calls the three fields."""
+
+    id: str = "id"
+    title: str = "title"
+    text: str = "text"
+
+
+STANDARD_FIELDS = FieldNames()
+
+
+class Input(msgspec.Struct, frozen=True, gc=False):
+    id: str | None
+    message: Message
+    raw: bytes
+
+
+class Source(msgspec.Struct, frozen=True, gc=False):
+    """Where the message was first read."""
+
+    topic: str
+    partition: int
+    offset: int
+
+
+class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    """A message and the decision on it. Keep the highest revision of each stream and id."""
+
+    stream: str
+    id: str
+    revision: int
+    label: str
+    confidence: float
+    review: bool
+    candidates: tuple[Candidate, ...]
+    decided_by: DecidedBy
+    rule: str | None = None
+    copy: bool = False
+    shadow_of: str | None = None
+    summary: str | None = None
+    model: str
+    source: Source | None = None
+    message: msgspec.Raw
+
+
+class StatusRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    """Where a message went. It holds none of the message's text."""
+
+    stream: str
+    id: str
+    revision: int
+    outcome: Literal["routed", "review", "dead"]
+    topic: str
+    label: str | None = None
+    cause: Cause | None = None
+
+
+encode = msgspec.json.Encoder().encode
+
+
+def routed_record(
+    stream: str, id: str, decision: Decision, model: str, raw: bytes, source: Source | None = None
+) -> RoutedRecord:
+    return RoutedRecord(
+        stream=stream,
+        id=id,
+        revision=0,
+        label=decision.label,
+        confidence=decision.confidence,
+        review=decision.review,
+        candidates=decision.candidates,
+        decided_by=decision.decided_by,
+        summary=decision.summary,
+        model=model,
+        source=source,
+        message=msgspec.Raw(raw),
+    )
+
+
+def decode_json(raw: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+    """Decode, reading half an emoji (a lone surrogate escape) as U+FFFD where msgspec would refuse it."""
+    try:
+        return decoder.decode(raw)
+    except msgspec.DecodeError:
+        return decoder.decode(_ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], raw))
+
+
+def decode_input(
+    raw: bytes | None, fields: FieldNames = STANDARD_FIELDS, max_bytes: int = MAX_INPUT_BYTES
+) -> Input:
+    if raw is None:
+        raise BadRecord("tombstone", "the record has no value")
+    if len(raw) > max_bytes:
+        raise BadRecord("too_large", f"the record has {len(raw):,} bytes and the limit is {max_bytes:,}")
+    try:
+        raw.decode()  # msgspec checks only the fields that it reads, and all of them are passed on
+    except UnicodeDecodeError as error:
+        raise BadRecord("not_utf8", f"the record is not UTF-8 (byte {error.start})") from None
+    raw = raw.removeprefix(BOM_UTF8).strip()
+    if raw.count(b"{") + raw.count(b"[") > MAX_DEPTH and _depth(raw) > MAX_DEPTH:
+        raise BadRecord("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
+    try:
+        found = decode_json(raw, _input_decoder(fields))
+    except msgspec.ValidationError:
+        raise _wrong_shape(raw, fields) from None
+    except msgspec.DecodeError:
+        raise BadRecord("not_json", "the record is not valid JSON") from None
+    text, title = found.text or "", found.title or ""
+    if not (text.strip() or title.strip()):
+        raise BadRecord("no_text", f'"{fields.text}" and "{fields.title}" are both missing or blank')
+    return Input(_read_id(bytes(found.id), fields.id), Message(text, title), raw)
+
+
+@cache
+def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
+    shape: Any = [("id", msgspec.Raw, _NULL), ("title", str | None, None), ("text", str | None, None)]
+    return msgspec.json.Decoder(msgspec.defstruct("Fields", shape, rename=msgspec.structs.asdict(fields)))
+
+
+def _read_id(token: bytes, name: str) -> str | None:
+    if token.startswith(b'"'):
+        id = msgspec.json.decode(token)
+        return id if id.strip() else None
+    if token == b"null":
+        return None
+    if token[0] in b"-0123456789":
+        return token.decode()  # as written: a float would round a 19-digit id
+    raise BadRecord("wrong_type", f'"{name}" must be a string or a number')
+
+
+def _depth(raw: bytes) -> int:
+    brackets = _BRACKET.findall(_STRING.sub(b"", raw))
+    return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
+
+
+def _wrong_shape(raw: bytes, fields: FieldNames) -> BadRecord:
+    """msgspec stops at the first surprise, so it has not yet seen whether the rest is JSON."""
+    try:
+        decode_json(raw, msgspec.json.Decoder(msgspec.Raw))
+    except msgspec.DecodeError:
+        return BadRecord("not_json", "the record is not valid JSON")
+    if not raw.startswith(b"{"):
+        return BadRecord("not_object", "the record is not a JSON object")
+    return BadRecord("wrong_type", f'"{fields.text}" and "{fields.title}" must be strings')

@@ -1,0 +1,27 @@
+"""The command line. Each command is a file, and imports what is heavy only when it runs."""
+
+import io
+import sys
+
+import typer
+
+from schemas.errors import PaidanError
+from worker.terminal import printable
+
+app = typer.Typer(
+    help="Route citizen messages from Kafka to the department that should answer them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # rich tracebacks can show locals: secrets and citizens' words
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="paidan")
+    except PaidanError as error:
+        sys.exit(f"Error: {printable(str(error))}")
