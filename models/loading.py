@@ -1,0 +1,48 @@
+"""Opens a member's folder as whichever kind of model it holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+
+import msgspec
+
+from models.combiners import Pool
+from models.files import read_json
+from models.model import Model, Prediction
+from models.runtimes import Hardware
+from schemas.message import Message
+
+# Names, so that a kind's libraries are imported only when a version uses it.
+KINDS = {
+    "linear": "models.members.linear:Linear",
+    "bert": "models.members.bert:Bert",
+    "ptr4bert": "models.members.ptr4bert:Ptr4Bert",
+    "ensemble": "models.members.ensemble:Ensemble",
+}
+
+
+class MemberCard(msgspec.Struct, frozen=True):
+    kind: str
+    calibration: Pool | None = None
+
+    def calibrate(self, prediction: Prediction) -> Prediction:
+        if self.calibration is None:
+            return prediction
+        return replace(prediction, probabilities=self.calibration([prediction.probabilities]))
+
+
+class Calibrated:
+    def __init__(self, model: Model, card: MemberCard) -> None:
+        self.model, self.card, self.runtime = model, card, model.runtime
+
+    def predict(self, messages: Sequence[Message]) -> Prediction:
+        return self.card.calibrate(self.model.predict(messages))
+
+    def warm(self) -> None:
+        self.model.warm()
+
+
+def load_model(folder: Path, hardware: Hardware) -> Model:
+    card = read_json(folder / "member.json", MemberCard)
+    return Calibrated(resolve_name(KINDS[card.kind]).load(folder, hardware), card)

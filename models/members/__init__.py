@@ -1,0 +1,1 @@
+"""The kinds of model that a recipe can name, as they are served."""

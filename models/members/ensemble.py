@@ -1,0 +1,65 @@
+"""Members and a combiner. It is a cascade when the first member may settle messages alone."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from models.combiners import Combiner
+from models.files import read_json
+from models.loading import load_model
+from models.model import Model, Prediction
+from models.runtimes import Hardware
+from schemas.message import Message
+
+
+class Merging(msgspec.Struct, frozen=True):
+    members: int
+    combiner: Combiner
+    settle_from: float | None = None  # the first member's confidence; None escalates everything
+
+    def __call__(self, first: Prediction, ask_others: Callable[[list[int]], list[Prediction]]) -> Prediction:
+        settled = first.probabilities.max(axis=1) >= (
+            np.inf if self.settle_from is None else self.settle_from
+        )
+        unsure = np.flatnonzero(~settled).tolist()
+        if not unsure:
+            return first
+        others = ask_others(unsure)
+        merged = Prediction(first.probabilities.copy(), list(first.decided_by), list(first.summaries))
+        opinions = [first.probabilities[unsure], *(other.probabilities for other in others)]
+        merged.probabilities[unsure] = self.combiner(opinions)
+        for position, row in enumerate(unsure):
+            merged.decided_by[row] = "ensemble"
+            for other in others:
+                merged.summaries[row] = merged.summaries[row] or other.summaries[position]
+        return merged
+
+
+def member_folder(folder: Path, index: int) -> Path:
+    return folder / f"member-{index}"
+
+
+class Ensemble:
+    def __init__(self, members: Sequence[Model], merging: Merging) -> None:
+        self.members, self.merging = members, merging
+        self.runtime = " + ".join(dict.fromkeys(member.runtime for member in members))
+
+    @classmethod
+    def load(cls, folder: Path, hardware: Hardware) -> Self:
+        merging = read_json(folder / "ensemble.json", Merging)
+        return cls([load_model(member_folder(folder, i), hardware) for i in range(merging.members)], merging)
+
+    def predict(self, messages: Sequence[Message]) -> Prediction:
+        first, *others = self.members
+
+        def ask_others(rows: list[int]) -> list[Prediction]:
+            return [member.predict([messages[row] for row in rows]) for member in others]
+
+        return self.merging(first.predict(messages), ask_others)
+
+    def warm(self) -> None:
+        for member in self.members:
+            member.warm()

@@ -1,0 +1,44 @@
+"""The one interface that a network, an ensemble and a cascade all implement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.message import DecidedBy, Message
+
+Probabilities = NDArray[np.float64]  # a row per message, a column per label
+
+CANARIES = (
+    Message("小区门口的公交车总是不按时来，请问什么时候能增加班次？", "公交车等太久"),
+    Message("工厂夜里排放废气，气味刺鼻，孩子上学都要戴口罩。" * 12),
+    Message("The street light outside the school has been broken for two weeks."),
+)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    probabilities: Probabilities
+    decided_by: list[DecidedBy]
+    summaries: list[str | None]
+
+    @classmethod
+    def of(cls, probabilities: Probabilities, decided_by: DecidedBy = "model") -> Self:
+        return cls(probabilities, [decided_by] * len(probabilities), [None] * len(probabilities))
+
+
+class Model(Protocol):
+    runtime: str
+
+    def predict(self, messages: Sequence[Message]) -> Prediction:
+        """One row for each of at least one message, whatever else is in the batch."""
+
+    def warm(self) -> None:
+        """Run every part once, and raise if one is broken."""
+
+
+def softmax(scores: NDArray[np.floating]) -> Probabilities:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
+    return odds / odds.sum(axis=1, keepdims=True)

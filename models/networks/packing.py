@@ -1,0 +1,89 @@
+"""A batch of sequences laid end to end, so that no layer computes on padding."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol, cast
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.attention.varlen import varlen_attn
+
+from models.runtimes import Ids
+
+
+class Layout(Protocol):
+    """Says which rows of a (tokens, ...) tensor belong to one sequence."""
+
+    positions: Tensor
+
+    def firsts(self, tokens: Tensor) -> Tensor:
+        """The first row of each sequence."""
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
+        """Attention within each sequence, on (tokens, heads, width) tensors."""
+
+
+class Single:
+    """One sequence, of any length: the form that is exported to ONNX."""
+
+    def __init__(self, ids: Tensor) -> None:
+        self.positions = torch.arange(ids.shape[0])
+
+    def firsts(self, tokens: Tensor) -> Tensor:
+        return tokens[:1]
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
+        scores = query.transpose(0, 1) @ key.permute(1, 2, 0) * float(query.shape[-1]) ** -0.5
+        return (scores.softmax(-1) @ value.transpose(0, 1)).transpose(0, 1)
+
+
+class Packed:
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        self.longest = max(lengths)
+        self.bounds = torch.from_numpy(bounds).to(device, torch.int32)
+        self.positions = torch.from_numpy(np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)).to(device)
+        self._flash = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+
+    def firsts(self, tokens: Tensor) -> Tensor:
+        return tokens[self.bounds[:-1]]
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
+        if self._flash and query.dtype != torch.float32 and query.shape[-1] % 8 == 0:
+            each = torch.arange(len(self.bounds), dtype=torch.int32, device=query.device)
+            query_bounds, longest = (each, 1) if firsts_only else (self.bounds, self.longest)
+            attended = varlen_attn(query, key, value, query_bounds, self.bounds, longest, self.longest)
+            return cast(Tensor, attended)
+        # Elsewhere attention alone is padded. It is a small part of a layer's work.
+        queries = query.unsqueeze(2) if firsts_only else self._pad(query)
+        mask = self._mask[:, None, None]
+        attended = F.scaled_dot_product_attention(queries, self._pad(key), self._pad(value), mask)
+        return attended.squeeze(2) if firsts_only else attended.transpose(1, 2).flatten(0, 1)[self._slots]
+
+    @cached_property
+    def _mask(self) -> Tensor:
+        return torch.arange(self.longest, device=self.bounds.device) < self.bounds.diff()[:, None]
+
+    @cached_property
+    def _slots(self) -> Tensor:
+        return self._mask.flatten().nonzero().squeeze(1)
+
+    def _pad(self, tokens: Tensor) -> Tensor:
+        padded = tokens.new_zeros(self._mask.numel(), *tokens.shape[1:]).index_copy_(0, self._slots, tokens)
+        return padded.unflatten(0, self._mask.shape).transpose(1, 2)
+
+
+def pack(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Packed]:
+    ids = torch.from_numpy(np.concatenate(sequences)).to(device)
+    return ids, Packed([len(sequence) for sequence in sequences], device)
+
+
+def pad(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Ids as a rectangle for recurrent layers, and the mask of those that are real."""
+    lengths = np.array([len(sequence) for sequence in sequences])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    ids = np.zeros(mask.shape, np.int64)
+    ids[mask] = np.concatenate(sequences)
+    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)

@@ -1,0 +1,58 @@
+"""Hashed character 1-2-gram TF-IDF, computed for a whole batch at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from models.text import SPACE, code_points
+
+# Stored models depend on these three: changing one needs a new format number.
+BITS = 22
+_SINGLE = np.uint32(0x9E3779B1)
+_PAIR = np.uint32(0x85EBCA6B)
+
+MAX_ROWS = 256  # a row and a bucket share one 32-bit sort key, and the arrays stay in cache
+
+
+def hash_pairs(first: NDArray[np.uint32], second: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    mixed = first * _SINGLE
+    return (mixed ^ mixed >> 15 ^ second) * _PAIR
+
+
+def count(texts: Sequence[str]) -> csr_array:
+    """How often each bucket occurs in each of at most MAX_ROWS texts."""
+    points, lengths = code_points(texts)
+    rows = np.repeat(np.arange(len(texts), dtype=np.uint32) << BITS, lengths)
+    # A space is kept only where it ends an ASCII word: Chinese lines break in the middle of words.
+    keep = points != SPACE
+    keep[1:] |= keep[:-1] & (points[:-1] < 128) & (rows[1:] == rows[:-1])
+    points, rows = points[keep], rows[keep]
+
+    singles = rows | points * _SINGLE >> 32 - BITS
+    pairs = rows[1:] | hash_pairs(points[:-1], points[1:]) >> 32 - BITS
+    keys, counts = np.unique(np.concatenate([singles, pairs[rows[1:] == rows[:-1]]]), return_counts=True)
+    starts = keys.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) << BITS).astype(np.int32)
+    buckets = (keys & (1 << BITS) - 1).view(np.int32)
+    return csr_array((counts.astype(np.float32), buckets, starts), shape=(len(texts), 1 << BITS))
+
+
+class TfIdf:
+    """Turns counts into unit vectors over the buckets that training kept."""
+
+    def __init__(self, buckets: NDArray[np.int32], scales: NDArray[np.float32]) -> None:
+        self.buckets, self.scales = buckets, scales
+        self._columns = np.full(1 << BITS, -1, np.int32)
+        self._columns[buckets] = np.arange(len(buckets))
+
+    def __call__(self, counts: csr_array) -> csr_array:
+        columns = self._columns.take(counts.indices)
+        known = np.flatnonzero(columns >= 0)
+        columns = columns.take(known)
+        starts = known.searchsorted(counts.indptr).astype(np.int32)
+        values = (1 + np.log(counts.data.take(known))) * self.scales.take(columns)
+        sizes = np.diff(starts)
+        norms = np.sqrt(np.add.reduceat(values * values, starts[:-1][sizes > 0]))
+        values /= np.repeat(norms, sizes[sizes > 0])
+        return csr_array((values, columns, starts), shape=(len(sizes), len(self.buckets)))

@@ -1,0 +1,50 @@
+"""ONNX Runtime, one message to a call and one call to a core.
+
+Dynamic int8 takes its scales from everything in the call. Alone, a message gets the same answer to
+the last bit in any batch and on any number of cores, and there is no padding to compute.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from models.runtimes import Decoded, Ids, Summariser
+
+ONNX_FILE = "network.onnx"
+
+
+class _Session:
+    def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan for every length ever seen
+        options.add_session_config_entry("session.x64quantprecision", "1")  # int8 overflows without VNNI
+        self._session = onnxruntime.InferenceSession(folder / ONNX_FILE, options, ["CPUExecutionProvider"])
+        self._pool = pool
+        self.runtime = f"ONNX Runtime {self._session.get_modelmeta().description}"
+
+    def run(self, sequences: Sequence[Ids]) -> list[list[NDArray[Any]]]:
+        return list(self._pool.map(lambda ids: self._session.run(None, {"ids": ids}), sequences))
+
+
+class OnnxNetwork(_Session):
+    def __call__(self, sequences: Sequence[Ids]) -> NDArray[np.float32]:
+        return np.concatenate([logits for (logits,) in self.run(sequences)])
+
+
+class CpuRuntime:
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="onnx")
+
+    def network(self, folder: Path) -> OnnxNetwork:
+        return OnnxNetwork(folder, self._pool)
+
+    def summariser(self, folder: Path) -> Summariser:
+        session = _Session(folder, self._pool)
+        return lambda sources: [Decoded(*outputs) for outputs in session.run(sources)]

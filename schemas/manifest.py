@@ -1,0 +1,40 @@
+"""What a model version says about itself."""
+
+from typing import Any
+
+import msgspec
+
+FORMAT = 1
+
+
+class LabelMetrics(msgspec.Struct, frozen=True):
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Metrics(msgspec.Struct, frozen=True):
+    rows: int
+    accuracy: float
+    macro_f1: float
+    auto_share: float
+    auto_accuracy: float | None  # None when nothing is dispatched
+    escalated_share: float
+    calibration_error: float
+    labels: dict[str, LabelMetrics]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    version: str
+    created: str
+    labels: tuple[str, ...]
+    review_below: float | None  # None sends everything to review
+    recipe_name: str
+    recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings
+    data_fingerprint: str
+    rows: dict[str, int]  # by share: fitting, calibration, gate
+    metrics: dict[str, Metrics]  # by share
+    members: dict[str, dict[str, Any]]  # by folder: what training chose and measured
+    checksums: dict[str, str]

@@ -1,0 +1,64 @@
+"""A recipe: the members, combiner and settings that a model is trained from."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+DEFAULT_ENCODER = "google-bert/bert-base-chinese"
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Tokens = Annotated[int, Meta(ge=16)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
+    c: Positive = 0.5
+    title_weight: Positive = 0.5
+
+
+class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
+    encoder: str = DEFAULT_ENCODER
+    tokens: Tokens = 512
+    layers: Count | None = None
+    trained_layers: Count | Literal["auto", "all"] = "auto"
+    epochs: Count = 3
+    batch_size: Count = 16
+    learning_rate: Positive | Literal["auto"] = "auto"
+
+
+class SummariserSettings(Settings, frozen=True):
+    width: Count = 128
+    source_tokens: Tokens = 256
+    summary_tokens: Count = 24
+    epochs: Count = 8
+    batch_size: Count = 32
+    learning_rate: Positive = 3e-3
+    min_titles: Count = 200
+
+
+class Ptr4BertSettings(BertSettings, frozen=True, tag="ptr4bert"):
+    tokens: Tokens = 128
+    reads: Literal["clauses", "summary"] = "clauses"
+    attention_weight: Annotated[float, Meta(ge=0)] = 0.25
+    summariser: SummariserSettings = SummariserSettings()
+
+
+class EnsembleSettings(Settings, frozen=True, tag_field="kind", tag="ensemble"):
+    members: Annotated[tuple["MemberSettings", ...], Meta(min_length=2)]
+    combiner: Literal["pool"] = "pool"
+    escalate: Share | Literal["auto"] = 1.0
+
+
+MemberSettings = LinearSettings | BertSettings | Ptr4BertSettings | EnsembleSettings
+
+
+class Recipe(Settings, frozen=True):
+    model: MemberSettings
+    target_accuracy: Annotated[float, Meta(gt=0, lt=1)] = 0.95
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0

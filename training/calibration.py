@@ -1,0 +1,71 @@
+"""Fits confidence and the two thresholds, on rows that the members were not fitted on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from models.classifier import DIGITS
+from models.combiners import Pool
+from models.model import Probabilities
+
+MARGIN = 1.28  # standard errors: the target holds with 90% confidence
+ACCURACY_TOLERANCE = 0.001  # what a cascade may give up against its full ensemble
+DISPATCH_TOLERANCE = 0.005
+
+
+def fit_pool(
+    opinions: Sequence[Probabilities], targets: NDArray[np.int64], even: float, spread: float
+) -> Pool:
+    """The likeliest weights, drawn towards `even` so that a few rows cannot make them extreme."""
+
+    def cost(logs: NDArray[np.float64]) -> float:
+        merged = Pool(tuple(even * np.exp(logs)))(opinions)
+        likelihood = np.log(merged[np.arange(len(targets)), targets] + 1e-12).sum()
+        return float(((logs / spread) ** 2).sum() / 2 - likelihood)
+
+    logs = minimize(cost, np.zeros(len(opinions)), method="L-BFGS-B", bounds=[(-5, 5)] * len(opinions)).x
+    return Pool(tuple((even * np.exp(logs)).tolist()))
+
+
+def _dispatchable(
+    confidence: NDArray[np.float64], correct: NDArray[np.floating], target: float
+) -> float | None:
+    """The lowest confidence at which the Wilson lower bound of accuracy still meets the target."""
+    levels, level = np.unique(-confidence, return_inverse=True)
+    rows = np.bincount(level).cumsum()
+    accuracy = np.bincount(level, correct).cumsum() / rows
+    slack = MARGIN**2 / rows
+    error = np.sqrt(slack * (accuracy * (1 - accuracy)).clip(0) + slack**2 / 4)
+    passing = levels[(accuracy + slack / 2 - error) / (1 + slack) >= target]
+    return float(-passing[-1]) if len(passing) else None
+
+
+def review_threshold(probabilities: Probabilities, targets: NDArray[np.int64], target: float) -> float | None:
+    """None when these rows cannot show that any threshold meets the target."""
+    correct = probabilities.argmax(axis=1) == targets
+    return _dispatchable(probabilities.max(axis=1).round(DIGITS), correct.astype(np.float64), target)
+
+
+def escalation_share(first: Probabilities, full: Probabilities, target: float) -> float:
+    """The smallest share that keeps the full ensemble's accuracy and dispatch share.
+
+    The ensemble's probabilities stand in for the labels. The two differ on so few rows that true
+    labels would make the answer jump with each one.
+    """
+    rows = np.arange(len(first))
+    rank = first.max(axis=1).argsort().argsort()
+
+    def quality(share: float) -> tuple[float, float]:
+        merged = np.where((rank < share * len(rows))[:, None], full, first)
+        confidence, correct = merged.max(axis=1), full[rows, merged.argmax(axis=1)]
+        threshold = _dispatchable(confidence, correct, target)
+        return correct.mean(), 0 if threshold is None else (confidence >= threshold).mean()
+
+    best_accuracy, best_dispatch = quality(1)
+    for percent in range(1, 100):
+        accuracy, dispatch = quality(percent / 100)
+        if accuracy >= best_accuracy - ACCURACY_TOLERANCE and dispatch >= best_dispatch - DISPATCH_TOLERANCE:
+            return percent / 100
+    return 1.0

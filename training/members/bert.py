@@ -1,0 +1,28 @@
+"""Fits the `bert` member."""
+
+from functools import partial
+from pathlib import Path
+
+from models.files import write_json
+from models.members.bert import READING_FILE, Bert, Reading, read_start
+from models.model import Prediction
+from models.runtimes import Ids
+from schemas.recipe import BertSettings
+from training.fine_tuning import fit_classifier, start_encoder
+from training.members import Job
+from training.progress import in_chunks
+
+
+def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
+    network, vocabulary = start_encoder(settings, job)
+    vocabulary.save(folder)
+    write_json(folder / READING_FILE, Reading(settings.tokens))
+
+    def read() -> list[Ids]:
+        parts = in_chunks(
+            "Tokenizing", partial(read_start, vocabulary, limit=settings.tokens), job.fitting.messages
+        )
+        return [ids for part in parts for ids in part]
+
+    fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
+    return job.judge(Bert.load(folder, job.hardware))

@@ -1,0 +1,111 @@
+"""Fits the `ptr4bert` member: the summariser, then clause salience, then BERT on what they give it."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from models.clauses import BITS, PUNCTUATION, ClausePicker, pair_buckets
+from models.files import write_json
+from models.members.bert import READING_FILE
+from models.members.ptr4bert import Digest, Ptr4Bert, Reader, Reading
+from models.model import Prediction
+from models.networks.bert import BertClassifier
+from models.runtimes import Ids
+from models.tokens import Vocabulary
+from schemas.errors import PaidanError
+from schemas.recipe import Ptr4BertSettings
+from training.fine_tuning import fit_classifier, start_encoder
+from training.members import Job
+from training.progress import in_chunks
+from training.salience import salience
+from training.split import Examples
+from training.summariser import fit_summariser, titled_pairs
+
+log = logging.getLogger(__name__)
+
+_FOLDS = 10
+
+
+def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
+    network, vocabulary = start_encoder(settings, job)
+    vocabulary.save(folder)
+    summarises = _fit_summariser(network, vocabulary, settings, job, folder / "summariser")
+    source_tokens = settings.summariser.source_tokens if summarises else None
+    reading = Reading(settings.tokens, settings.reads, settings.attention_weight, source_tokens)
+    write_json(folder / READING_FILE, reading)
+
+    def read() -> list[Ids]:
+        reader = Reader.load(folder, job.hardware)
+        digests = [
+            digest
+            for part in in_chunks("Summarising", reader.digest, job.fitting.messages)
+            for digest in part
+        ]
+        picker, sequences = compose_out_of_fold(reader, digests, job.fitting)
+        picker.save(folder)
+        return sequences
+
+    fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
+    return job.judge(Ptr4Bert.load(folder, job.hardware))
+
+
+def _fit_summariser(
+    encoder: BertClassifier, vocabulary: Vocabulary, settings: Ptr4BertSettings, job: Job, folder: Path
+) -> bool:
+    """False where there are too few titles to learn from."""
+    wanted = settings.summariser
+    if max(wanted.source_tokens, wanted.summary_tokens) > (most := encoder.shape.embeddings.positions):
+        raise PaidanError(
+            f"{settings.encoder} reads at most {most} tokens. Lower the summariser's token settings."
+        )
+    pairs, held_out = (
+        titled_pairs(vocabulary, rows.messages, wanted) for rows in (job.fitting, job.calibration)
+    )
+    # Titles that mostly repeat, such as a form's default, teach no summarising.
+    titles = len({pair.title.tobytes() for pair in pairs})
+    if titles >= wanted.min_titles:
+        job.once(
+            folder, partial(fit_summariser, encoder, vocabulary.markers, pairs, held_out, wanted, job, folder)
+        )
+        return True
+    shortage = (
+        f"The summariser needs {wanted.min_titles} different titles to learn from, and there are {titles}"
+    )
+    if settings.reads == "summary":
+        raise PaidanError(f'{shortage}. Add titles, or set reads = "clauses".')
+    log.info("%s, so clauses are chosen by salience alone", shortage)
+    return False
+
+
+def compose_out_of_fold(
+    reader: Reader, digests: Sequence[Digest], rows: Examples
+) -> tuple[ClausePicker, list[Ids]]:
+    """The picker to serve with, and each row as read by a picker that never saw its label."""
+    buckets = [np.union1d(pair_buckets(digest.title), pair_buckets(digest.body)) for digest in digests]
+    starts = np.cumsum([0, *map(len, buckets)])
+    present = csr_array(
+        (np.ones(starts[-1], np.float32), np.concatenate(buckets), starts), (len(rows), 1 << BITS)
+    )
+    stops = _clause_stops(reader.vocabulary)
+
+    sequences: dict[int, Ids] = {}
+    folds = rows.groups % _FOLDS
+    for fold in np.unique(folds):
+        others = folds != fold
+        picker = ClausePicker(salience(present[others], rows.targets[others]), stops)
+        sequences |= {row: reader.compose(digests[row], picker) for row in np.flatnonzero(~others).tolist()}
+    return ClausePicker(salience(present, rows.targets), stops), [sequences[row] for row in range(len(rows))]
+
+
+def _clause_stops(vocabulary: Vocabulary) -> NDArray[np.bool_]:
+    stops = np.zeros(vocabulary.tokenizer.get_vocab_size(), bool)
+    # After a word, since some vocabularies give a mark another id at the start of a text.
+    for tokens in vocabulary.tokenize([f"a{mark}" for mark in PUNCTUATION]):
+        stops[tokens.ids[-1]] = True
+    stops[vocabulary.markers.unknown] = False
+    return stops

@@ -1,0 +1,79 @@
+"""Assigns each labelled row to fitting, calibration or the gate, for good."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.files import read_json
+from models.folder import ModelFolder
+from schemas.message import Message
+
+ShareName = Literal["fitting", "calibration", "gate"]
+SHARES: tuple[ShareName, ...] = ("fitting", "calibration", "gate")  # least protected first
+CALIBRATION, GATE = 0.10, 0.05
+SPLIT_FILE = "split.json"
+
+
+@dataclass(frozen=True)
+class Examples:
+    messages: list[Message]
+    targets: NDArray[np.int64]  # positions in the version's labels
+    groups: NDArray[np.int32]  # near-duplicates share one
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.messages + other.messages,
+            np.concatenate([self.targets, other.targets]),
+            np.concatenate([self.groups, other.groups]),
+        )
+
+    def where(self, chosen: NDArray[np.bool_]) -> Self:
+        messages = [self.messages[row] for row in np.flatnonzero(chosen)]
+        return type(self)(messages, self.targets[chosen], self.groups[chosen])
+
+
+def earlier_shares(folder: ModelFolder) -> dict[str, ShareName]:
+    """The share that each digest had in the folder's versions."""
+    shares: dict[str, ShareName] = {}
+    for manifest in folder.versions():
+        shares |= read_json(folder.version_path(manifest.version) / SPLIT_FILE, dict[str, ShareName])
+    return shares
+
+
+def assign_shares(
+    examples: Examples, digests: Sequence[str], earlier: Mapping[str, ShareName]
+) -> list[ShareName]:
+    """A group goes where its hash says. One that grows keeps its share, though its hash may change."""
+    groups: list[int] = examples.groups.tolist()
+    members = defaultdict(list)
+    for group, digest in zip(groups, digests, strict=True):
+        members[group].append(digest)
+    settled = {
+        group: max(known, key=SHARES.index)
+        for group, found in members.items()
+        if (known := [earlier[digest] for digest in found if digest in earlier])
+    }
+    shares = {group: settled.get(group) or _hashed_share(min(found)) for group, found in members.items()}
+
+    # A label whose only examples were held out could never be predicted.
+    pairs = sorted(zip(digests, groups, examples.targets.tolist(), strict=True))
+    fitted = {target for _, group, target in pairs if shares[group] == "fitting"}
+    for _, group, target in pairs:
+        if target not in fitted and group not in settled:
+            shares[group] = "fitting"
+            fitted.add(target)
+    return [shares[group] for group in groups]
+
+
+def _hashed_share(digest: str) -> ShareName:
+    # Hashed again, because the least of several digests leans towards zero.
+    position = int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32
+    return "gate" if position < GATE else "calibration" if position < GATE + CALIBRATION else "fitting"

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worker.cli.model_options import Device
+
+
+def train(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled JSON Lines.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to add a version to.")],
+    recipe: Annotated[str, typer.Option(help="cascade, fast, bert, ptr4bert, or a TOML file.")] = "cascade",
+    encoder: Annotated[str | None, typer.Option(help="A BERT-family hub name or local folder.")] = None,
+    target_accuracy: Annotated[
+        float | None, typer.Option(help="What automatic dispatch must reach. The usual target is 0.95.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Replaces the recipe's seed.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Train a model version. After an interruption, the same command resumes."""
+    from training.train import train
+    from worker.reports import print_trained
+
+    manifest = train(
+        files, out, recipe, encoder=encoder, seed=seed, target_accuracy=target_accuracy, device=device
+    )
+    print_trained(manifest, out)
