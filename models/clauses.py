@@ -17,7 +17,7 @@ _SHORTEST, _LONGEST = 6, 32  # tokens in a clause
 
 def pair_buckets(ids: Ids) -> NDArray[np.uint32]:
     tokens = ids.astype(np.uint32)
-    return hash_pairs(tokens[:-1], tokens[1:]) >> 32 - BITS
+    return hash_pairs(tokens[:-1], tokens[1:]) >> np.uint32(32 - BITS)
 
 
 class ClausePicker:

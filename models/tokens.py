@@ -28,11 +28,9 @@ class Tokens:
         self.ids: Ids = np.array(encoding.ids, np.int64)
         self._text, self._encoding = text, encoding
 
-    def span(self, position: int) -> tuple[int, int]:
-        return self._encoding.token_to_chars(position)
-
     def original(self, position: int) -> str:
-        return self._text[slice(*self.span(position))].strip()
+        start, end = self._encoding.token_to_chars(position) or (0, 0)
+        return self._text[start:end].strip()
 
 
 class Vocabulary:

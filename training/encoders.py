@@ -29,7 +29,7 @@ _LAYER_PARTS = {
 
 def open_encoder(name: str, labels: int, layers: int | None = None) -> tuple[BertClassifier, Vocabulary]:
     """The network has the encoder's first `layers` layers and a new head."""
-    transformers.logging.set_verbosity_error()
+    transformers.logging.set_verbosity_error()  # it warns that the pretraining head goes unused
     try:
         original = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

@@ -34,7 +34,7 @@ def export_summariser(folder: Path) -> None:
 
 
 def export_classifier(folder: Path, canaries: Sequence[Ids], sample: Sequence[Ids]) -> dict[str, object]:
-    """In int8, unless that strays too far on the sample. Only the canaries are stored, as they are nobody's words."""
+    """In int8, unless that strays too far on the sample. The canaries are stored; no citizen wrote them."""
     network = load_network(folder)
     reference = Reference([ids.tolist() for ids in canaries], classify(network, canaries).tolist())
     write_json(folder / REFERENCE_FILE, reference)

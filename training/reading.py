@@ -55,13 +55,14 @@ def read_rows(path: Path, on_bad_row: Callable[[PaidanError], None] | None = Non
 
 
 def read_labelled(paths: Iterable[Path]) -> tuple[list[Message], list[str]]:
-    messages, labels = [], []
+    messages: list[Message] = []
+    labels: list[str] = []
     for path in paths:
         before = len(labels)
         for row in read_rows(path):
             if row.label is None:
                 raise PaidanError(
-                    f'{path}, line {row.line}: "label" is missing, blank, or neither text nor a whole number. '
+                    f'{path}, line {row.line}: "label" is blank, or not text or a whole number. '
                     "Fill it in, or remove the row."
                 )
             messages.append(row.message)

@@ -27,8 +27,8 @@ class HalfNetwork:
 
     def __call__(self, sequences: Sequence[Ids]) -> NDArray[np.float32]:
         logits = classify(self.half, sequences)
-        overflowed = np.flatnonzero(~np.isfinite(logits).all(axis=1))
-        if len(overflowed):  # fp16 ends at 65,504, which is no reason to fail a message
+        overflowed = np.flatnonzero(~np.isfinite(logits).all(axis=1)).tolist()
+        if overflowed:  # fp16 ends at 65,504, which is no reason to fail a message
             logits[overflowed] = classify(self.full, [sequences[row] for row in overflowed])
         return logits
 

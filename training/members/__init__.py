@@ -38,7 +38,7 @@ class Job:
         self.facts.setdefault(folder, {}).update(facts)
 
     def once(self, folder: Path, work: Callable[[Path], dict[str, object]]) -> None:
-        """Fill the folder, unless an interrupted run already has. `work` gets a scratch folder that survives one."""
+        """Fill the folder, unless an interrupted run has. `work` gets scratch space, and returns facts."""
         scratch = self.scratch / sha256(bytes(folder.resolve())).hexdigest()[:16]
         done = scratch.with_suffix(".json")
         if not done.exists():

@@ -32,7 +32,7 @@ def shrunk(recipe: Recipe) -> Recipe:
     """The same recipe at a size that trains on a few hundred rows in minutes."""
 
     def shrink(bert: BertSettings) -> BertSettings:
-        bert = replace(bert, tokens=min(bert.tokens, 128), layers=6, trained_layers=2)
+        bert = replace(bert, tokens=min(bert.tokens, 128), trained_layers=2)
         if isinstance(bert, Ptr4BertSettings):
             return replace(bert, summariser=replace(bert.summariser, source_tokens=128, batch_size=16))
         return bert
