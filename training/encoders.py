@@ -33,7 +33,7 @@ def open_encoder(name: str, labels: int, layers: int | None = None) -> tuple[Ber
     try:
         original = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
         raise PaidanError(
             f"The encoder {name} cannot be opened: {str(error).splitlines()[0]} "
             "Give --encoder a hub name or a folder that holds one, or use --recipe fast."
@@ -73,8 +73,9 @@ def _convert(original: Any, labels: int, depth: int | None) -> BertClassifier:
     for name in modules.keys() & {"embeddings_project", "encoder.embedding_hidden_mapping_in"}:
         weights |= modules[name].state_dict(prefix="widen.")
     for index, layer in enumerate(layers[:depth]):
+        parts = {name: module for name, module in layer.named_modules() if hasattr(module, "weight")}
         for ours, theirs in _LAYER_PARTS.items():
-            (part,) = (module for name, module in layer.named_modules() if re.search(f"({theirs})$", name))
+            (part,) = (module for name, module in parts.items() if re.search(f"({theirs})$", name))
             weights |= part.state_dict(prefix=f"layers.{index}.{ours}.")
 
     activation = getattr(config, "hidden_act", None) or config.activation

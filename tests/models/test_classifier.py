@@ -1,0 +1,79 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from models.classifier import Classifier, decisions
+from models.model import Prediction
+from schemas.errors import PaidanError
+from schemas.message import Message
+from tests import toy
+
+AWKWARD = [
+    Message(" \n\t"),
+    Message("\u200b"),
+    Message("", "公交司机"),
+    Message("A市“KTV”噪音…"),
+    Message("污水😀\ud83d"),
+    Message("学校" * 255 + "好"),
+    Message("学校" * 256 + "好"),
+    Message("公交，" * 7000),
+    Message("你好", "废气" * 5000),
+]
+
+
+@pytest.fixture(scope="module")
+def everything_escalated(train_toy, tiny_encoder):
+    return Classifier.open(train_toy(toy.cascade(tiny_encoder, escalate=1.0)), "cpu")
+
+
+def test_the_cascade_escalates_only_what_fast_is_unsure_of(toy_cascade):
+    decided = Classifier.open(toy_cascade, "cpu").decide(toy.messages(toy.rows(200, seed=1)))
+    escalated = [decision for decision in decided if decision.decided_by == "ensemble"]
+    assert 0.1 < len(escalated) / len(decided) < 0.5
+    assert all(decision.summary for decision in escalated)
+    assert {(d.decided_by, d.summary) for d in decided if d not in escalated} == {("fast", None)}
+
+
+def test_escalate_1_sends_every_message_through_ptr4bert(everything_escalated):
+    decided = everything_escalated.decide(toy.messages(toy.rows(50, seed=1)))
+    assert {decision.decided_by for decision in decided} == {"ensemble"}
+
+
+def test_on_a_cpu_a_message_gets_the_same_bits_alone_and_beside_awkward_ones(everything_escalated):
+    batch = [*toy.messages(toy.rows(20, seed=1)), *AWKWARD]
+    together = everything_escalated.model.predict(batch)
+    for row, message in enumerate(batch):
+        alone = everything_escalated.model.predict([message])
+        assert np.array_equal(alone.probabilities[0], together.probabilities[row])
+        assert alone.summaries[0] == together.summaries[row]
+
+
+def test_an_empty_batch_decides_nothing(everything_escalated):
+    assert everything_escalated.decide([]) == []
+
+
+def test_serving_on_a_cpu_imports_neither_torch_nor_transformers(toy_cascade):
+    code = f"""
+import pathlib, sys
+from models.classifier import Classifier
+Classifier.open(pathlib.Path({str(toy_cascade)!r}), "cpu").warm()
+print(sorted({{"torch", "transformers", "onnxruntime"}} & set(sys.modules)))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['onnxruntime']"
+
+
+def test_candidates_are_ranked_and_review_starts_below_the_threshold():
+    prediction = Prediction.of(np.array([[0.1, 0.7, 0.05, 0.15], [0.69, 0.31, 0, 0]]))
+    sure, unsure = decisions(prediction, list("abcd"), review_below=0.7)
+    assert [(c.label, c.confidence) for c in sure.candidates] == [("b", 0.7), ("d", 0.15), ("a", 0.1)]
+    assert (sure.label, sure.review, unsure.label, unsure.review) == ("b", False, "a", True)
+
+
+def test_with_no_threshold_even_certainty_goes_to_review():
+    assert decisions(Prediction.of(np.array([[1.0, 0.0]])), ["a", "b"], None)[0].review
+
+
+def test_a_nan_never_routes():
+    with pytest.raises(PaidanError, match="not a number"):
+        decisions(Prediction.of(np.array([[0.9, 0.1], [np.nan, np.nan]])), ["a", "b"], 0.5)
