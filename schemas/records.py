@@ -11,6 +11,7 @@ import msgspec
 from schemas.message import Candidate, DecidedBy, Decision, Message
 
 MAX_INPUT_BYTES = 2**20
+MAX_ID_BYTES = 1000
 MAX_DEPTH = 60  # common JSON parsers stop at 64, and a routed record adds a level
 
 Cause = Literal[
@@ -32,6 +33,8 @@ _BRACKET = re.compile(rb"[][{}]")
 # Whole pairs and other escapes are matched too, so that only a true half reaches the group.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
 _NULL = msgspec.Raw(b"null")
+_TEXT = msgspec.json.Decoder(str)
+_TOP_LEVEL = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class BadRecord(Exception):
@@ -155,6 +158,24 @@ def decode_input(
     return Input(_read_id(bytes(found.id), fields.id), Message(text, title), raw)
 
 
+def top_level(raw: bytes) -> dict[str, msgspec.Raw]:
+    return decode_json(raw, _TOP_LEVEL)
+
+
+def field_text(fields: dict[str, msgspec.Raw], name: str) -> str:
+    """A string's text, or any other value as it is written, so that 430102 and "430102" are alike."""
+    token = bytes(fields.get(name, b""))
+    return decode_json(token, _TEXT).strip() if token.startswith(b'"') else token.decode()
+
+
+def find_id(raw: bytes | None, name: str) -> str | None:
+    """The id of a bad record, if that much of it can be read."""
+    try:
+        return _read_id(bytes(top_level((raw or b"").removeprefix(BOM_UTF8)).get(name, _NULL)), name)
+    except (BadRecord, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 @cache
 def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
     shape: Any = [("id", msgspec.Raw, _NULL), ("title", str | None, None), ("text", str | None, None)]
@@ -162,8 +183,10 @@ def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
 
 
 def _read_id(token: bytes, name: str) -> str | None:
+    if len(token) > MAX_ID_BYTES:
+        raise BadRecord("too_large", f'"{name}" is longer than {MAX_ID_BYTES:,} bytes')
     if token.startswith(b'"'):
-        id = msgspec.json.decode(token)
+        id = decode_json(token, _TEXT)
         return id if id.strip() else None
     if token == b"null":
         return None

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from schemas.errors import PaidanError
+from worker.cli import classify, demo, evaluate, init, model, replay, send, status, tail, train, worker
 from worker.terminal import printable
 
 app = typer.Typer(
@@ -15,6 +16,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # rich tracebacks can show locals: secrets and citizens' words
     rich_markup_mode=None,
 )
+for command in (
+    demo.demo,
+    train.train,
+    evaluate.evaluate,
+    classify.classify,
+    init.init,
+    worker.worker,
+    send.send,
+    tail.tail,
+    status.status,
+    replay.replay,
+):
+    app.command()(command)
+app.add_typer(model.model, name="model")
 
 
 def main() -> None:

@@ -1,0 +1,167 @@
+"""A throwaway paidan on a real broker, for tests and benchmarks: a config, topics, worker processes."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from uuid import uuid4
+
+import tomli_w
+from confluent_kafka import OFFSET_INVALID, ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+from prometheus_client.parser import text_string_to_metric_families
+
+from schemas.config import load_config
+from scripts.audit import Audit, audit
+from worker.scaffold import config_table
+from worker.topics import create_topics
+
+PAIDAN = (sys.executable, "-m", "worker")
+T = TypeVar("T")
+
+
+def wait_for(condition: Callable[[], T], what: str, seconds: float = 120) -> T:
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(0.05)
+    return result
+
+
+class WorkerProcess(subprocess.Popen[bytes]):
+    def __init__(self, command: Sequence[str], log: Path, env: Mapping[str, str]) -> None:
+        self.log = log
+        with log.open("wb") as file:
+            super().__init__(command, stdout=file, stderr=file, env={**os.environ, **env})
+
+    @property
+    def output(self) -> str:
+        return self.log.read_text(encoding="utf-8", errors="replace")
+
+    def events(self, name: str) -> list[dict[str, Any]]:
+        lines = [json.loads(line) for line in self.output.split("\n")[:-1] if line.startswith("{")]
+        return [line for line in lines if line["event"] == name]
+
+    def wait_for_event(self, name: str, count: int = 1) -> dict[str, Any]:
+        wait_for(lambda: len(self.events(name)) >= count or self.poll() is not None, f"a log line: {name}")
+        if len(self.events(name)) < count:
+            raise RuntimeError(f"the worker exited before it logged {name}:\n{self.output}")
+        return self.events(name)[-1]
+
+    def get(self, path: str) -> tuple[int, str]:
+        connection = HTTPConnection("127.0.0.1", self.wait_for_event("monitoring")["port"], timeout=30)
+        connection.request("GET", path)
+        with connection.getresponse() as response:
+            return response.status, response.read().decode()
+
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the series that have those labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.get("/metrics")[1])
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        self.send_signal(how)
+        return self.wait(120)
+
+
+class Deployment:
+    """Its topics and group have names of their own, so that many can share a broker.
+
+    Change `table` (the whole file) or `settings` (the stream `messages`), then call `create`.
+    """
+
+    def __init__(self, bootstrap: str, folder: Path, model: Path) -> None:
+        self.bootstrap, self.folder, self.path = bootstrap, folder, folder / "paidan.toml"
+        self.prefix = f"t{uuid4().hex[:8]}"
+        self.table = config_table(model.resolve(), bootstrap, "messages", f"{self.prefix}.messages")
+        self.table["kafka"] |= {"group": self.prefix, "session_seconds": 4}
+        self.table["monitor"] = {"port": 0}
+        self.table["worker"] = {}
+        self.settings = self.table["streams"]["messages"]
+        self.settings["routes"] = {
+            label: f"{self.prefix}.{to}" for label, to in self.settings["routes"].items()
+        }
+        self.workers: list[WorkerProcess] = []
+        self.client = {"bootstrap.servers": bootstrap, "log_level": 2, "reconnect.backoff.max.ms": 500}
+        self.admin = AdminClient(self.client)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self.workers:
+            worker.stop(signal.SIGKILL)
+
+    def save(self) -> None:
+        self.path.write_text(tomli_w.dumps(self.table), encoding="utf-8")
+        self.config = load_config(self.path)
+        self.stream = self.config.streams["messages"]
+
+    def create(self, partitions: int = 1) -> None:
+        """Saves the config and creates its topics. `partitions` is for every one of them."""
+        self.save()
+        asyncio.run(create_topics(self.config, partitions))
+
+    def start_worker(self, program: Sequence[str] = PAIDAN, **env: str) -> WorkerProcess:
+        log = self.folder / f"worker-{len(self.workers)}.log"
+        self.workers.append(WorkerProcess([*program, "worker", "--config", str(self.path)], log, env))
+        return self.workers[-1]
+
+    def producer(self, settings: Mapping[str, object] | None = None) -> Producer:
+        usual = {"enable.idempotence": True, "message.max.bytes": 2**24, "batch.size": 500_000}
+        return Producer({**self.client, **usual, **(settings or {})})
+
+    def send(
+        self,
+        records: Iterable[tuple[str | None, bytes | None]],
+        name: str = "messages",
+        producer: Producer | None = None,
+        **options: Any,
+    ) -> None:
+        """Publishes (key, value) pairs to a stream's input, and raises unless Kafka took them all."""
+        producer = self.producer() if producer is None else producer
+        topic, failures = self.config.streams[name].topic, []
+        for key, value in records:
+            producer.produce(
+                topic, value, key, on_delivery=lambda error, _: error and failures.append(error), **options
+            )
+            while len(producer) > 50_000:
+                producer.poll(0.05)
+        if producer.flush(300) or failures:
+            raise RuntimeError(f"Kafka did not take every record: {failures[:3]}")
+
+    def _partitions(self, name: str) -> list[TopicPartition]:
+        topic = self.config.streams[name].topic
+        return [TopicPartition(topic, n) for n in self.admin.list_topics(topic, 60).topics[topic].partitions]
+
+    def committed(self, name: str = "messages") -> int:
+        """The sum of the stream's committed offsets."""
+        request = ConsumerGroupTopicPartitions(self.config.group(name), self._partitions(name))
+        (answer,) = self.admin.list_consumer_group_offsets([request]).values()
+        return sum(each.offset for each in answer.result().topic_partitions if each.offset != OFFSET_INVALID)
+
+    def lag(self, name: str = "messages") -> int:
+        ends = self.admin.list_offsets(dict.fromkeys(self._partitions(name), OffsetSpec.latest()))
+        return sum(end.result().offset for end in ends.values()) - self.committed(name)
+
+    def wait_until_drained(self, name: str = "messages", seconds: float = 120) -> None:
+        wait_for(
+            lambda: all(w.poll() is not None for w in self.workers) or not self.lag(name), "no lag", seconds
+        )
+        if self.lag(name):
+            raise RuntimeError(f"no worker is left, and messages wait:\n{self.workers[-1].output}")
+
+    def audit(self, sent: Iterable[str], name: str = "messages") -> Audit:
+        return audit(self.bootstrap, self.config.streams[name].output_topics, sent)

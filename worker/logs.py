@@ -1,0 +1,54 @@
+"""Logs as JSON Lines on standard error, with no message text and no secrets."""
+
+import json
+import logging
+import traceback
+from datetime import UTC, datetime
+
+_BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+REPEAT_SECONDS = 5
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "event": record.getMessage(),
+            **{name: value for name, value in vars(record).items() if name not in _BUILT_IN},
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            # An exception's own text is left out: a library may have quoted a citizen's words in it.
+            frames = traceback.extract_tb(error.__traceback__)
+            line["error"] = type(error).__name__
+            line["traceback"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
+        return json.dumps(line, ensure_ascii=False, default=str)
+
+
+class FewerRepeats(logging.Filter):
+    """With a broker down, aiokafka says so many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        place = (record.pathname, record.lineno)
+        if record.created - self._last.get(place, 0) < REPEAT_SECONDS:
+            return False
+        self._last[place] = record.created
+        return True
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines())
+    handler.addFilter(FewerRepeats())
+    logging.basicConfig(
+        level=logging.WARNING, handlers=[handler], force=True
+    )  # aiokafka's debug has payloads
+    logging.getLogger("worker").setLevel(logging.INFO)
+    logging.captureWarnings(True)

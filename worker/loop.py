@@ -1,0 +1,146 @@
+"""One stream's loop: fetch, decide, publish, and only then commit."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from concurrent.futures import Executor
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import CommitFailedError, KafkaError
+
+from schemas.config import Config
+from schemas.errors import PaidanError
+from schemas.records import encode
+from worker import metrics
+from worker.batch import BatchWork
+from worker.deliveries import Delivery, instead_of, status_of
+from worker.kafka import Offsets, deadline, open_consumer, refusal
+from worker.publisher import Outgoing, Publisher
+
+log = logging.getLogger(__name__)
+
+BATCHES_IN_FLIGHT = 3  # one with the model, one being published, and one between them
+
+
+class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, config: Config, name: str, work: BatchWork, model_thread: Executor) -> None:
+        self.name, self.stream = name, config.streams[name]
+        self.partitions: list[TopicPartition] = []
+        self.joining_since: float | None = time.monotonic()
+        self.last_progress = time.monotonic()
+        self._config, self._work, self._model_thread = config, work, model_thread
+        self._in_flight: asyncio.Queue[tuple[asyncio.Future[list[Delivery]], Offsets]] = asyncio.Queue()
+        self._room = asyncio.Semaphore(BATCHES_IN_FLIGHT)
+        self._taken: dict[TopicPartition, int] = {}
+
+    async def run(self, stop: asyncio.Event) -> None:
+        kafka = self._config.kafka
+        member = open_consumer(
+            kafka,
+            group_id=self._config.group(self.name),
+            session_timeout_ms=int(kafka.session_seconds * 1000),
+            heartbeat_interval_ms=int(
+                min(1, kafka.session_seconds / 5) * 1000
+            ),  # it brings news of rebalances
+            max_poll_interval_ms=int(kafka.poll_seconds * 1000),
+            rebalance_timeout_ms=int(kafka.poll_seconds * 1000),
+        )
+        async with Publisher(kafka) as publisher, member as consumer, asyncio.TaskGroup() as tasks:
+            consumer.subscribe([self.stream.topic], listener=self)
+            fetching = tasks.create_task(self._fetch(consumer))
+            delivering = tasks.create_task(self._deliver(consumer, publisher))
+            await stop.wait()
+            fetching.cancel()  # safe only because a commit names its offsets, and nothing is fetched after
+            await self._in_flight.join()
+            delivering.cancel()
+
+    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
+        """aiokafka hands out no records meanwhile, so the next owner starts where this one has committed."""
+        self.joining_since = self.joining_since or time.monotonic()
+        self._taken = {}
+        await self._in_flight.join()
+
+    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        self.partitions, self.joining_since = sorted(assigned), None
+        log.info(
+            "assigned", extra={"stream": self.name, "partitions": [p.partition for p in self.partitions]}
+        )
+
+    async def _fetch(self, consumer: AIOKafkaConsumer) -> None:
+        """A batch is whatever arrived while the model was busy, so an idle worker never waits to fill one."""
+        while True:
+            await self._room.acquire()
+            try:
+                fetched = await consumer.getmany(timeout_ms=500, max_records=self._work.size)
+            except KafkaError as error:
+                raise refusal(error, f"reading {self.stream.topic}") from None
+            # Nothing may be awaited between fetching records and queueing them, or a revoke could miss them.
+            offsets = {partition: records[-1].offset + 1 for partition, records in fetched.items()}
+            offsets = offsets or await self._past_gaps(consumer)
+            if not offsets:
+                self._room.release()
+                continue
+            self._taken |= offsets
+            records = [record for run in fetched.values() for record in run]
+            deciding = asyncio.wrap_future(self._model_thread.submit(self._work.deliveries, records))
+            self._in_flight.put_nowait((deciding, offsets))
+            await asyncio.wait([deciding])
+
+    async def _past_gaps(self, consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+        """Transaction markers and aborted records take up offsets, and would look like lag for ever."""
+        moved = {}
+        for partition in [] if self.joining_since else self.partitions:
+            try:
+                async with asyncio.timeout(0):  # a position that is known comes back without waiting
+                    position = await consumer.position(partition)
+            except TimeoutError:
+                return {}
+            if position != self._taken.get(partition):
+                moved[partition] = position
+        return moved
+
+    async def _deliver(self, consumer: AIOKafkaConsumer, publisher: Publisher) -> None:
+        limit = self._config.worker.model_deadline_seconds
+        while True:
+            deciding, offsets = await self._in_flight.get()
+            if not (await asyncio.wait([deciding], timeout=limit))[0]:
+                raise PaidanError(
+                    f"The model of stream {self.name} gave no answer within {limit:g} s. "
+                    "Check its device, or lower worker.max_batch."
+                )
+            with metrics.STAGE_SECONDS.labels(self.name, "publish").time():
+                await self._publish(publisher, deciding.result())
+            with metrics.STAGE_SECONDS.labels(self.name, "commit").time():
+                await self._commit(consumer, offsets)
+            self._in_flight.task_done()
+            self._room.release()
+
+    async def _publish(self, publisher: Publisher, deliveries: list[Delivery]) -> None:
+        statuses = []
+        while deliveries:
+            too_large = await publisher.publish(deliveries)
+            refused = set(map(id, too_large))
+            statuses += [
+                status_of(each, self.name)
+                for each in deliveries
+                if id(each) not in refused and not (each.routed and each.routed.copy)
+            ]
+            deliveries = [instead_of(each, self.stream) for each in too_large]
+        if topic := self.stream.status_topic:  # last, so that it never tells of a delivery that then fails
+            notices = [Outgoing(topic, status.id.encode(), encode(status)) for status in statuses]
+            if await publisher.publish(notices):
+                raise PaidanError(f"{topic} refuses a status record. Raise its max.message.bytes.")
+        metrics.count_outcomes(self.name, statuses)
+        if causes := Counter(status.cause for status in statuses if status.cause):
+            log.warning("dead letters", extra={"stream": self.name, "causes": causes})
+
+    async def _commit(self, consumer: AIOKafkaConsumer, offsets: Offsets) -> None:
+        versioned = {partition: (offset, self._work.version) for partition, offset in offsets.items()}
+        async with deadline(self._config.kafka, "committing"):
+            try:
+                await consumer.commit(versioned)  # `paidan status` reads the version from here
+            except CommitFailedError:
+                log.warning("put out of the group, so a batch will be repeated", extra={"stream": self.name})
+            else:
+                self.last_progress = time.monotonic()

@@ -1,0 +1,47 @@
+"""Prometheus metrics. Label values come from the config and the model, never from a message."""
+
+import collections
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from schemas.message import Decision
+from schemas.records import BadRecord, Cause, StatusRecord
+
+MESSAGES = Counter("paidan_messages", "Messages published", ["stream", "outcome", "label"])
+DEAD_LETTERS = Counter("paidan_dead_letters", "Dead letters published", ["stream", "cause"])
+DECISIONS = Counter("paidan_decisions", "The model's decisions, before rules", ["stream", "decided_by"])
+LAG = Gauge("paidan_lag", "Uncommitted offsets in this worker's partitions", ["stream"])
+OLDEST = Gauge("paidan_oldest_waiting_seconds", "Age of the oldest uncommitted message", ["stream"])
+EXPIRED = Gauge("paidan_expired_offsets", "Offsets that Kafka deleted before they were read", ["stream"])
+MODEL = Gauge("paidan_model_info", "The version being served", ["stream", "version", "runtime"])
+BATCH_SIZE = Histogram(
+    "paidan_batch_size", "Records in a batch", ["stream"], buckets=[4**n for n in range(7)]
+)
+STAGE_SECONDS = Histogram(
+    "paidan_stage_seconds",
+    "Time that a batch spends in a stage",
+    ["stream", "stage"],
+    buckets=[0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60],
+)
+
+
+def announce(stream: str, version: str, runtime: str) -> None:
+    MODEL.labels(stream, version, runtime).set(1)
+    for cause in get_args(Cause):
+        DEAD_LETTERS.labels(stream, cause)  # increase() misses the first count of a series that was absent
+
+
+def count_decisions(stream: str, decisions: Sequence[Decision | BadRecord]) -> None:
+    deciders = collections.Counter(each.decided_by for each in decisions if isinstance(each, Decision))
+    for decided_by, count in deciders.items():
+        DECISIONS.labels(stream, decided_by).inc(count)
+
+
+def count_outcomes(stream: str, statuses: Iterable[StatusRecord]) -> None:
+    tally = collections.Counter((status.outcome, status.label, status.cause) for status in statuses)
+    for (outcome, label, cause), count in tally.items():
+        MESSAGES.labels(stream, outcome, label or "").inc(count)
+        if cause:
+            DEAD_LETTERS.labels(stream, cause).inc(count)

@@ -1,0 +1,105 @@
+"""/metrics, /healthz and /readyz, and the watch on Kafka that feeds them."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from schemas.config import Config, Monitor
+from schemas.errors import PaidanError
+from worker import metrics
+from worker.backlog import Backlog, oldest_age, read_backlog
+from worker.kafka import deadline, open_admin, open_consumer
+from worker.loop import StreamLoop
+from worker.topics import partitions_of
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def serve_http(settings: Monitor, loops: Sequence[StreamLoop]) -> Iterator[None]:
+    """On a thread, so that it answers even when the event loop is stuck. `loops` is empty until warm."""
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path, now = self.path.partition("?")[0], time.monotonic()
+            if path == "/metrics":
+                self.answer(200, generate_latest(), CONTENT_TYPE_LATEST)
+            elif path == "/readyz":
+                self.answer(*((200, b"ready\n") if loops else (503, b"warming up\n")))
+            elif path != "/healthz":
+                self.answer(404, b"try /metrics, /healthz or /readyz\n")
+            elif stalled := [
+                loop.name for loop in loops if now - loop.last_progress > settings.stall_seconds
+            ]:
+                self.answer(503, f"no progress: {', '.join(stalled)}\n".encode())
+            else:
+                self.answer(200, b"healthy\n")
+
+        def answer(self, code: int, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
+            self.send_response(code)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    try:
+        server = ThreadingHTTPServer((settings.host, settings.port), Handler)
+    except OSError as error:
+        raise PaidanError(
+            f"Cannot serve metrics on {settings.host}:{settings.port}: {error.strerror}. "
+            "Give each worker on a machine its own PAIDAN_MONITOR__PORT, or 0 for any free port."
+        ) from None
+    with server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        log.info("monitoring", extra={"host": settings.host, "port": server.server_port})
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+async def check_expiry(config: Config) -> None:
+    """Before joining the group, whose first commit would cover the traces."""
+    kafka = config.kafka
+    async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "measuring lag"):
+        for name, stream in config.streams.items():
+            partitions = await partitions_of(admin, [stream.topic])
+            _report_expired(name, await read_backlog(admin, reader, config.group(name), partitions))
+
+
+def _report_expired(name: str, backlog: Backlog) -> None:
+    if backlog.expired:
+        metrics.EXPIRED.labels(name).set(backlog.expired)
+        log.error("Kafka deleted unread messages", extra={"stream": name, "offsets": backlog.expired})
+
+
+async def watch(config: Config, loop: StreamLoop, stop: asyncio.Event) -> None:
+    """Measures lag. An idle consumer is silent about a dead broker, so this is its deadline too."""
+    kafka, group = config.kafka, config.group(loop.name)
+    # A byte is enough for the oldest message's age: Kafka always sends the first batch whole.
+    async with open_admin(kafka) as admin, open_consumer(kafka, max_partition_fetch_bytes=1) as reader:
+        while not stop.is_set():
+            async with deadline(kafka, "measuring lag"):
+                backlog = await read_backlog(admin, reader, group, loop.partitions)
+                age = await oldest_age(reader, kafka, backlog)
+            _report_expired(loop.name, backlog)
+            metrics.LAG.labels(loop.name).set(backlog.lag)
+            metrics.OLDEST.labels(loop.name).set(age)
+            if not backlog.lag:
+                loop.last_progress = time.monotonic()
+            if (
+                loop.joining_since
+                and time.monotonic() - loop.joining_since > kafka.poll_seconds + kafka.deadline_seconds
+            ):
+                raise PaidanError(f"Could not join the consumer group {group}. Check the broker's log.")
+            await asyncio.sleep(config.monitor.interval_seconds)

@@ -1,0 +1,109 @@
+"""The worker process: start-up, a loop for each stream, and shutdown."""
+
+import asyncio
+import faulthandler
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from models.classifier import Classifier
+from schemas.config import Config
+from schemas.errors import PaidanError
+from worker import metrics
+from worker.batch import BatchWork
+from worker.logs import start_logging
+from worker.loop import StreamLoop
+from worker.monitor import check_expiry, serve_http, watch
+from worker.topics import check_topics
+
+log = logging.getLogger(__name__)
+
+EXIT_SECONDS = 10
+
+
+def run_worker(config: Config) -> None:
+    start_logging()
+    sys.setswitchinterval(
+        0.001
+    )  # the event loop waits this long for the model's thread after each socket call
+
+    async def until_signalled() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        try:
+            await serve(config, stop)
+        except PaidanError as error:
+            log.error("failed", extra={"reason": str(error)})
+            raise
+        except Exception as error:
+            log.exception("failed")
+            raise PaidanError(f"Unexpected {type(error).__name__}; the log says where.") from None
+        finally:
+            # A model stuck in native code would keep the process alive, and nothing would restart it.
+            faulthandler.dump_traceback_later(EXIT_SECONDS, exit=True)
+        log.info("stopped")
+
+    asyncio.run(until_signalled())
+
+
+async def serve(config: Config, stop: asyncio.Event) -> None:
+    """Returns once `stop` is set and all that was taken is committed."""
+    with unwrapped():
+        async with asyncio.TaskGroup() as tasks:
+            serving = tasks.create_task(_serve(config, stop))
+            await stop.wait()
+            log.info("stopping")
+            if not (await asyncio.wait([serving], timeout=config.worker.shutdown_seconds))[0]:
+                raise PaidanError(
+                    f"Could not finish within {config.worker.shutdown_seconds:g} s of being told to stop: "
+                    "Kafka or the model is not answering. What was not committed will be read again."
+                )
+
+
+@contextmanager
+def unwrapped() -> Iterator[None]:
+    """Raises a task group's first error itself. The rest followed from it."""
+    try:
+        yield
+    except ExceptionGroup as group:
+        error: Exception = group
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+
+
+async def _serve(config: Config, stop: asyncio.Event) -> None:
+    loops: list[StreamLoop] = []
+    # Streams take turns on one thread, a bounded batch each, so a busy one cannot starve another.
+    model_thread = ThreadPoolExecutor(1, "model")
+    with serve_http(config.monitor, loops):
+        await check_topics(config)
+        # Models load before the group is joined, so that a slow load holds up no partition.
+        works = {
+            name: await asyncio.wrap_future(model_thread.submit(_load, config, name))
+            for name in config.streams
+        }
+        await check_expiry(config)
+        gc.freeze()  # or every full collection would walk all that was imported
+        loops += [StreamLoop(config, name, work, model_thread) for name, work in works.items()]
+        async with asyncio.TaskGroup() as tasks:
+            watchers = [tasks.create_task(watch(config, loop, stop)) for loop in loops]
+            for loop in loops:
+                tasks.create_task(loop.run(stop))
+            await stop.wait()
+            for watcher in watchers:
+                watcher.cancel()
+
+
+def _load(config: Config, name: str) -> BatchWork:
+    stream = config.streams[name]
+    model = Classifier.open(stream.model, config.worker.device, config.worker.threads)
+    work = BatchWork(name, stream, model, config.worker)
+    metrics.announce(name, model.version, model.runtime)
+    log.info("model ready", extra={"stream": name, "version": model.version, "runtime": model.runtime})
+    return work

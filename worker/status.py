@@ -1,0 +1,68 @@
+"""The state of each stream, read from Kafka and the model folder. No worker needs to be running."""
+
+from collections import Counter
+
+import msgspec
+
+from models.folder import ModelFolder
+from schemas.config import Config
+from worker.backlog import oldest_age, read_backlog
+from worker.deliveries import CAUSE, header_text
+from worker.kafka import deadline, open_admin, open_consumer
+from worker.replay import waiting_letters
+from worker.terminal import printable
+from worker.topics import partitions_of
+
+
+class StreamStatus(msgspec.Struct):
+    topic: str
+    workers: int
+    lag: int
+    oldest_waiting_seconds: float
+    expired: int
+    current_version: str
+    committed_versions: list[str]
+    dead_letters: dict[str, int]
+
+
+async def stream_status(config: Config, name: str) -> StreamStatus:
+    kafka, stream, group = config.kafka, config.streams[name], config.group(name)
+    async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "measuring lag"):
+        backlog = await read_backlog(admin, reader, group, await partitions_of(admin, [stream.topic]))
+        age = await oldest_age(reader, kafka, backlog)
+        (description,) = await admin.describe_consumer_groups([group])
+    causes: Counter[str] = Counter()
+    async for letters, _ in waiting_letters(config, name):
+        causes.update(header_text(letter.headers, CAUSE) for letter in letters)
+    return StreamStatus(
+        topic=stream.topic,
+        workers=len(description.to_object()["groups"][0]["members"]),
+        lag=backlog.lag,
+        oldest_waiting_seconds=round(age, 1),
+        expired=backlog.expired,
+        current_version=ModelFolder(stream.model).manifest().version,
+        committed_versions=backlog.versions,
+        dead_letters=dict(causes),
+    )
+
+
+def tally(causes: dict[str, int]) -> str:
+    parts = ", ".join(f"{cause} {count:,}" for cause, count in sorted(causes.items()))
+    return printable(f"{sum(causes.values()):,} ({parts})") if causes else "0"
+
+
+def as_text(name: str, status: StreamStatus) -> str:
+    waited = f", the oldest for {status.oldest_waiting_seconds:,.0f} s" if status.lag else ""
+    lines = [
+        f"{name} ({status.topic})",
+        f"  workers       {status.workers}",
+        f"  waiting       {status.lag:,}{waited}",
+        f"  model         {status.current_version}",
+        f"  last served   {', '.join(status.committed_versions) or 'none yet'}",
+        f"  dead letters  {tally(status.dead_letters)}",
+    ]
+    if status.expired:
+        lines.append(
+            f"  EXPIRED       {status.expired:,} offsets were deleted by Kafka before they were read"
+        )
+    return "\n".join(map(printable, lines))
