@@ -14,25 +14,26 @@ from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import tomli_w
-from confluent_kafka import OFFSET_INVALID, ConsumerGroupTopicPartitions, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka import Producer
 from prometheus_client.parser import text_string_to_metric_families
 
 from schemas.config import load_config
 from scripts.audit import Audit, audit
+from worker.backlog import Backlog, read_backlog
+from worker.kafka import deadline, open_admin, open_consumer
 from worker.scaffold import config_table
-from worker.topics import create_topics
+from worker.topics import create_topics, partitions_of
 
 PAIDAN = (sys.executable, "-m", "worker")
 T = TypeVar("T")
 
 
 def wait_for(condition: Callable[[], T], what: str, seconds: float = 120) -> T:
-    deadline = time.monotonic() + seconds
+    limit = time.monotonic() + seconds
     while not (result := condition()):
-        if time.monotonic() > deadline:
+        if time.monotonic() > limit:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.05)
+        time.sleep(0.1)
     return result
 
 
@@ -95,7 +96,6 @@ class Deployment:
         }
         self.workers: list[WorkerProcess] = []
         self.client = {"bootstrap.servers": bootstrap, "log_level": 2, "reconnect.backoff.max.ms": 500}
-        self.admin = AdminClient(self.client)
 
     def __enter__(self) -> Self:
         return self
@@ -142,19 +142,21 @@ class Deployment:
         if producer.flush(300) or failures:
             raise RuntimeError(f"Kafka did not take every record: {failures[:3]}")
 
-    def _partitions(self, name: str) -> list[TopicPartition]:
-        topic = self.config.streams[name].topic
-        return [TopicPartition(topic, n) for n in self.admin.list_topics(topic, 60).topics[topic].partitions]
+    def backlog(self, name: str = "messages") -> Backlog:
+        async def read() -> Backlog:
+            kafka = self.config.kafka
+            async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "waiting"):
+                partitions = await partitions_of(admin, [self.config.streams[name].topic])
+                return await read_backlog(admin, reader, self.config.group(name), partitions)
+
+        return asyncio.run(read())
 
     def committed(self, name: str = "messages") -> int:
         """The sum of the stream's committed offsets."""
-        request = ConsumerGroupTopicPartitions(self.config.group(name), self._partitions(name))
-        (answer,) = self.admin.list_consumer_group_offsets([request]).values()
-        return sum(each.offset for each in answer.result().topic_partitions if each.offset != OFFSET_INVALID)
+        return sum(self.backlog(name).starts.values())
 
     def lag(self, name: str = "messages") -> int:
-        ends = self.admin.list_offsets(dict.fromkeys(self._partitions(name), OffsetSpec.latest()))
-        return sum(end.result().offset for end in ends.values()) - self.committed(name)
+        return self.backlog(name).lag
 
     def wait_until_drained(self, name: str = "messages", seconds: float = 120) -> None:
         wait_for(

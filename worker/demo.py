@@ -23,6 +23,7 @@ from worker.terminal import printable
 
 SAMPLE = Path(__file__).with_name("sample")
 HOLD_OUT_EVERY = 12
+TARGET_ACCURACY = 0.8  # the sample has too few rows to show that any threshold reaches the usual 95%
 WINDOW_BYTES = 200_000  # the in-process broker keeps only a few megabytes of each partition
 
 
@@ -35,10 +36,11 @@ def run_demo(recipe: str, model: Path | None, messages: Path | None, encoder: st
         if model is None:
             from training.train import train
 
-            print(f"Training {recipe} on {len(to_learn)} model-written sample messages.", flush=True)
+            print(f"Training {recipe} on {len(to_learn)} model-written sample messages.")
+            print(f"With so few, automatic dispatch aims at {TARGET_ACCURACY:.0%} accuracy.", flush=True)
             file, model = Path(scratch, "sample.jsonl"), Path(scratch, "model")
             file.write_bytes(b"\n".join(row.raw for row in to_learn))
-            train([file], model, recipe, encoder=encoder, small=True)
+            train([file], model, recipe, encoder=encoder, small=True, target_accuracy=TARGET_ACCURACY)
         table = config_table(model, "localhost", "messages", "citizen.messages")
         stream = Stream(**table["streams"]["messages"])
         with embedded_broker([stream.topic, *stream.output_topics]) as bootstrap:
