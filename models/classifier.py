@@ -8,6 +8,7 @@ import numpy as np
 
 from models.folder import ModelFolder
 from models.loading import load_model
+from models.masking import masked
 from models.model import CANARIES, Model, Prediction
 from models.runtimes import Device, Hardware
 from schemas.errors import PaidanError
@@ -51,7 +52,8 @@ class Classifier:
     def decide(self, messages: Sequence[Message]) -> list[Decision]:
         if not messages:
             return []
-        return decisions(self.model.predict(messages), self.labels, self.manifest.review_below)
+        prediction = self.model.predict([masked(message) for message in messages])
+        return decisions(prediction, self.labels, self.manifest.review_below)
 
     def warm(self) -> None:
         """Raises if the model or the device is broken, whatever the messages."""

@@ -28,8 +28,9 @@ class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
     layers: Count | None = None
     trained_layers: Count | Literal["auto", "all"] = "auto"
     epochs: Count = 3
-    batch_size: Count = 16
+    batch_size: Count | Literal["auto"] = "auto"
     learning_rate: Positive | Literal["auto"] = "auto"
+    masked_epochs: Annotated[int, Meta(ge=0)] | Literal["auto"] = "auto"
 
 
 class SummariserSettings(Settings, frozen=True):
@@ -40,6 +41,8 @@ class SummariserSettings(Settings, frozen=True):
     batch_size: Count = 32
     learning_rate: Positive = 3e-3
     min_titles: Count = 200
+    copies: bool = True
+    embeddings: Literal["bert", "word2vec"] = "bert"
 
 
 class Ptr4BertSettings(BertSettings, frozen=True, tag="ptr4bert"):
@@ -58,7 +61,14 @@ class EnsembleSettings(Settings, frozen=True, tag_field="kind", tag="ensemble"):
 MemberSettings = LinearSettings | BertSettings | Ptr4BertSettings | EnsembleSettings
 
 
+class SelfTraining(Settings, frozen=True):
+    selection: Literal["confidence", "cosine"] = "confidence"
+    rounds: Annotated[int, Meta(ge=0)] = 1
+    min_confidence: Share = 0.8
+
+
 class Recipe(Settings, frozen=True):
     model: MemberSettings
+    self_training: SelfTraining = SelfTraining()
     target_accuracy: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0

@@ -13,8 +13,8 @@ from training.reading import read_labelled, read_rows
 
 
 def evaluate(classifier: Classifier, path: Path) -> Metrics:
-    messages, truth = read_labelled([path])
-    batches = in_chunks("Evaluating", classifier.decide, messages)
+    rows, truth = zip(*read_labelled([path]), strict=True)
+    batches = in_chunks("Evaluating", classifier.decide, [row.message for row in rows])
     return score([decision for batch in batches for decision in batch], truth)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -21,66 +22,35 @@ from training.encoders import open_encoder
 from training.export import export_classifier
 from training.frozen import FrozenStates
 from training.loop import Schedule, fit_network, has_bf16
+from training.masked_language import adapt_encoder
 from training.members import Job
 
 log = logging.getLogger(__name__)
 
 CPU_TRAINED_LAYERS = 3
+GPU_MASKED_EPOCHS = 6  # on two cores, each would take half an hour
 _CHECKED_ROWS = 64
 
 
-def start_encoder(settings: BertSettings, job: Job) -> tuple[BertClassifier, Vocabulary]:
+def start_encoder(settings: BertSettings, job: Job, folder: Path) -> tuple[BertClassifier, Vocabulary]:
+    """The recipe's encoder, first adapted to the job's texts where there are unlabelled ones."""
     torch.manual_seed(job.recipe.seed)
     network, vocabulary = open_encoder(settings.encoder, len(job.labels), settings.layers)
     if settings.tokens > (most := network.shape.embeddings.positions):
         raise PaidanError(
             f"{settings.encoder} reads at most {most} tokens. Set tokens = {most} in the recipe."
         )
-    return network, vocabulary
-
-
-def fine_tune(
-    network: BertClassifier, sequences: Sequence[Ids], settings: BertSettings, job: Job, scratch: Path
-) -> None:
-    """The sequences are those of the job's fitting rows."""
-    device = torch.device(job.hardware.name)
-    network.to(device)
-    layers = network.shape.layers
-    named = {"all": layers, "auto": layers if device.type == "cuda" else CPU_TRAINED_LAYERS}
-    trained = settings.trained_layers
-    trained = min(layers, named[trained] if isinstance(trained, str) else trained)
-    depth = layers - trained
-    # The fewer layers move, the further each must.
-    rate = (
-        min(2e-4, 5e-4 / trained, 5e-5 * layers / trained)
-        if settings.learning_rate == "auto"
-        else settings.learning_rate
+    epochs = settings.masked_epochs
+    if epochs == "auto":
+        epochs = GPU_MASKED_EPOCHS if job.hardware.name == "cuda" else 0
+    if not (epochs and len(job.unlabelled)):
+        return network, vocabulary
+    adapted = job.scratch_for(folder, "adapted")
+    job.once(
+        folder, partial(adapt_encoder, settings.encoder, vocabulary, epochs, job, adapted), label_free=True
     )
-    schedule = Schedule(settings.epochs, settings.batch_size, rate, job.recipe.seed, has_bf16(device))
-    log.info(
-        "Fine-tuning %d of %d layers on %s in %s",
-        trained,
-        layers,
-        device,
-        "bf16" if schedule.bf16 else "fp32",
-    )
-
-    if depth:
-        for module in (network.embeddings, network.widen, network.layers[:depth]):
-            module.requires_grad_(False)
-        states = FrozenStates(network, sequences, depth, scratch)
-    targets = torch.from_numpy(job.fitting.targets).to(device)
-
-    def loss(rows: list[int]) -> Tensor:
-        logits = (
-            network.upper(*states[rows], depth)
-            if depth
-            else network(*pack([sequences[r] for r in rows], device))
-        )
-        return F.cross_entropy(logits, targets[rows])
-
-    lengths = [len(sequence) for sequence in sequences]
-    fit_network("Fine-tuning", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
+    torch.manual_seed(job.recipe.seed)
+    return open_encoder(str(adapted), len(job.labels), settings.layers)[0], vocabulary
 
 
 def fit_classifier(
@@ -91,12 +61,54 @@ def fit_classifier(
     job: Job,
     folder: Path,
 ) -> None:
+    """`read` gives the sequences of the job's fitting rows."""
+
     def work(scratch: Path) -> dict[str, object]:
         sequences = read()
         fine_tune(network, sequences, settings, job, scratch)
         save_network(network, folder)
+        if not job.needs_onnx:
+            return {}
         log.info("Exporting to ONNX, and checking int8 against fp32")
         canaries = read_start(vocabulary, CANARIES, min(settings.tokens, 128))
         return export_classifier(folder, canaries, sequences[:: len(sequences) // _CHECKED_ROWS + 1])
 
     job.once(folder, work)
+
+
+def fine_tune(
+    network: BertClassifier, sequences: Sequence[Ids], settings: BertSettings, job: Job, scratch: Path
+) -> None:
+    device = torch.device(job.hardware.name)
+    network.to(device)
+    layers = network.shape.layers
+    trained = settings.trained_layers
+    if isinstance(trained, str):
+        trained = layers if trained == "all" or device.type == "cuda" else CPU_TRAINED_LAYERS
+    depth = max(0, layers - trained)
+    schedule = _schedule(settings, len(sequences), layers - depth, job.recipe.seed, device)
+    precision = "bf16" if schedule.bf16 else "fp32"
+    log.info("Fine-tuning %d of %d layers on %s in %s", layers - depth, layers, device, precision)
+
+    if depth:
+        for module in (network.embeddings, network.widen, network.layers[:depth]):
+            module.requires_grad_(False)
+        states = FrozenStates(network, sequences, depth, scratch)
+    targets = torch.from_numpy(job.fitting.targets).to(device)
+
+    def loss(rows: list[int]) -> Tensor:
+        if depth:
+            return F.cross_entropy(network.upper(*states[rows], depth), targets[rows])
+        return F.cross_entropy(network(*pack([sequences[row] for row in rows], device)), targets[rows])
+
+    lengths = [len(sequence) for sequence in sequences]
+    fit_network("Fine-tuning", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
+
+
+def _schedule(
+    settings: BertSettings, rows: int, trained_layers: int, seed: int, device: torch.device
+) -> Schedule:
+    # The fewer layers move, the further each must.
+    rate = min(2e-4, 5e-4 / trained_layers) if settings.learning_rate == "auto" else settings.learning_rate
+    size = min(64, max(16, rows // 250)) if settings.batch_size == "auto" else settings.batch_size
+    return Schedule(settings.epochs, size, rate, seed, has_bf16(device))

@@ -54,22 +54,20 @@ def read_rows(path: Path, on_bad_row: Callable[[PaidanError], None] | None = Non
             )
 
 
-def read_labelled(paths: Iterable[Path]) -> tuple[list[Message], list[str]]:
-    messages: list[Message] = []
-    labels: list[str] = []
+def read_labelled(paths: Iterable[Path]) -> list[tuple[Row, str]]:
+    labelled: list[tuple[Row, str]] = []
     for path in paths:
-        before = len(labels)
+        before = len(labelled)
         for row in read_rows(path):
             if row.label is None:
                 raise PaidanError(
                     f'{path}, line {row.line}: "label" is blank, or not text or a whole number. '
-                    "Fill it in, or remove the row."
+                    "Fill it in, or move the row to a file given with --unlabelled."
                 )
-            messages.append(row.message)
-            labels.append(row.label)
-        if len(labels) == before:
+            labelled.append((row, row.label))
+        if len(labelled) == before:
             raise PaidanError(f"{path} holds no rows.")
-    return messages, labels
+    return labelled
 
 
 def _label(raw: bytes) -> str | None:

@@ -41,11 +41,10 @@ class Examples:
 
 
 def earlier_shares(folder: ModelFolder) -> dict[str, ShareName]:
-    """The share that each digest had in the folder's versions."""
-    shares: dict[str, ShareName] = {}
-    for manifest in folder.versions():
-        shares |= read_json(folder.version_path(manifest.version) / SPLIT_FILE, dict[str, ShareName])
-    return shares
+    """The share that each digest has had. Every version repeats what the one before it knew."""
+    if not (versions := folder.versions()):
+        return {}
+    return read_json(folder.version_path(versions[-1].version) / SPLIT_FILE, dict[str, ShareName])
 
 
 def assign_shares(

@@ -1,6 +1,7 @@
 """Teaches the pointer-generator to write a message's title from its body."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 
 from models.networks import save_network
-from models.networks.bert import BertClassifier
+from models.networks.bert import BertClassifier, Embeddings, EmbeddingShape
 from models.networks.packing import pad
 from models.networks.pointer_generator import PointerGenerator, PointerShape
 from models.runtimes import Ids
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 MEMORISED = 0.1  # how far ROUGE-1 on its own training titles may exceed ROUGE-1 on others
 _SCORED_ROWS = 256
 _GENERATED_WORDS = 4_000
+_ENOUGH_TITLES_SEEN = 50_000  # over all epochs, so that more titles need fewer of them
 
 
 class Pair(NamedTuple):
@@ -89,7 +92,8 @@ def fit_summariser(
             log.info("The summariser has begun to memorise its titles, so its training stops here")
         return stop
 
-    schedule = Schedule(settings.epochs, settings.batch_size, settings.learning_rate, job.recipe.seed)
+    epochs = min(settings.epochs, math.ceil(_ENOUGH_TITLES_SEEN / len(pairs)))
+    schedule = Schedule(epochs, settings.batch_size, settings.learning_rate, job.recipe.seed)
     lengths = [len(pair.body) for pair in pairs]
     fit_network(
         "Summariser", network, loss, lengths, schedule, scratch / "checkpoint.safetensors", memorising
@@ -108,17 +112,35 @@ def _new_network(
 ) -> PointerGenerator:
     counts = Counter(id for pair in pairs for id in set(pair.title.tolist()) if id != markers.unknown)
     words = [markers.end, *(id for id, count in counts.most_common(_GENERATED_WORDS) if count > 1)]
+    embeddings, shape = encoder.embeddings, encoder.shape.embeddings
+    if settings.embeddings == "word2vec":
+        shape = replace(shape, width=settings.width)
+        embeddings = _word2vec_embeddings(shape, pairs, seed)
     torch.manual_seed(seed)
     network = PointerGenerator(
         PointerShape(
-            embeddings=encoder.shape.embeddings,
+            embeddings=shape,
             width=settings.width,
             generated_words=len(words),
             summary_tokens=settings.summary_tokens,
             start_id=markers.start,
             end_id=markers.end,
+            copies=settings.copies,
         )
     )
     network.words.copy_(torch.tensor(words))
-    network.embeddings.load_state_dict(encoder.embeddings.state_dict())
+    network.embeddings.load_state_dict(embeddings.state_dict())
     return network
+
+
+@torch.no_grad()
+def _word2vec_embeddings(shape: EmbeddingShape, pairs: Sequence[Pair], seed: int) -> Embeddings:
+    """The paper's Ptr4BERT-T ablation: vectors learnt from these messages alone, with no positions."""
+    from gensim.models import Word2Vec
+
+    sentences = [list(map(str, ids.tolist())) for pair in pairs for ids in pair]
+    vectors = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=seed).wv
+    embeddings = Embeddings(shape)
+    embeddings.positions.weight.zero_()
+    embeddings.words.weight.zero_()[list(map(int, vectors.index_to_key))] = torch.tensor(vectors.vectors)
+    return embeddings

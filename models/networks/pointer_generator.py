@@ -28,6 +28,7 @@ class PointerShape(msgspec.Struct, frozen=True, tag="pointer-generator", tag_fie
     summary_tokens: int
     start_id: int
     end_id: int
+    copies: bool = True  # False is the paper's Seq4BERT ablation: no pointer and no coverage
 
 
 class Source(NamedTuple):
@@ -98,6 +99,8 @@ class PointerGenerator(nn.Module):
         context = (attention.unsqueeze(1) @ source.states).squeeze(1)
         p_vocab = self.vocabulary(self.dropout(torch.cat([hidden, context], 1))).softmax(1)
         p_gen = self.gate(torch.cat([context, hidden, previous], 1)).sigmoid()
+        if not self.shape.copies:
+            return Step(State(hidden, cell, context, state.coverage), attention, p_vocab, 0 * attention)
         state = State(hidden, cell, context, state.coverage + attention)
         return Step(state, attention, p_gen * p_vocab, (1 - p_gen) * attention)
 

@@ -8,10 +8,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from models.files import read_json, write_json
 from models.loading import MemberCard
 from models.model import Model, Prediction
 from models.runtimes import Hardware
+from schemas.message import Message
 from schemas.recipe import EnsembleSettings, MemberSettings, Recipe
 from training.calibration import fit_pool
 from training.progress import predict
@@ -26,9 +29,22 @@ class Job:
     labels: tuple[str, ...]
     fitting: Examples
     calibration: Examples
+    unlabelled: Examples
     hardware: Hardware
     scratch: Path
+    round: int = 0  # of self-training
+    final: bool = True  # False while the model is only wanted to label the next round
     facts: dict[Path, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def texts(self) -> list[Message]:
+        """Everything that may be learnt from without labels: the given rows, then the unlabelled ones."""
+        given = self.fitting.where(~np.isin(self.fitting.groups, self.unlabelled.groups))
+        return given.messages + self.unlabelled.messages
+
+    @property
+    def needs_onnx(self) -> bool:
+        return self.final or self.hardware.name == "cpu"
 
     def judge(self, model: Model) -> Prediction:
         return predict("Calibrating", model, self.calibration.messages, len(self.labels))
@@ -37,9 +53,15 @@ class Job:
         """Record, for the manifest, what was chosen or measured for the member in this folder."""
         self.facts.setdefault(folder, {}).update(facts)
 
-    def once(self, folder: Path, work: Callable[[Path], dict[str, object]]) -> None:
-        """Fill the folder, unless an interrupted run has. `work` gets scratch space, and returns facts."""
-        scratch = self.scratch / sha256(bytes(folder.resolve())).hexdigest()[:16]
+    def scratch_for(self, folder: Path, purpose: str) -> Path:
+        return self.scratch / f"{sha256(bytes(folder.resolve())).hexdigest()[:16]}-{purpose}"
+
+    def once(self, folder: Path, work: Callable[[Path], dict[str, object]], label_free: bool = False) -> None:
+        """Fill the folder, unless an interrupted run has. `work` gets scratch space, and returns facts.
+
+        Work that reads no labels is also shared by all rounds of self-training.
+        """
+        scratch = self.scratch_for(folder, "shared" if label_free else str(self.round))
         done = scratch.with_suffix(".json")
         if not done.exists():
             scratch.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from training.progress import in_chunks
 
 
 def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
-    network, vocabulary = start_encoder(settings, job)
+    network, vocabulary = start_encoder(settings, job, folder)
     vocabulary.save(folder)
     write_json(folder / READING_FILE, Reading(settings.tokens))
 

@@ -17,10 +17,11 @@ from training.split import Examples
 
 
 def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
-    # Fitting is cheap, so a twin that never saw the calibration rows is judged, and they are not wasted.
-    prediction = job.judge(fit_linear(settings, job.fitting, job))
-    fit_linear(settings, job.fitting + job.calibration, job).save(folder)
-    return prediction
+    twin = fit_linear(settings, job.fitting, job)
+    # Fitting is cheap, so the twin is judged and the calibration rows are not wasted. A model that
+    # only labels the next round must not see them, or they would leak through its labels.
+    (fit_linear(settings, job.fitting + job.calibration, job) if job.final else twin).save(folder)
+    return job.judge(twin)
 
 
 def fit_linear(settings: LinearSettings, examples: Examples, job: Job) -> Linear:

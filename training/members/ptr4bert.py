@@ -32,7 +32,7 @@ _FOLDS = 10
 
 
 def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
-    network, vocabulary = start_encoder(settings, job)
+    network, vocabulary = start_encoder(settings, job, folder)
     vocabulary.save(folder)
     summarises = _fit_summariser(network, vocabulary, settings, job, folder / "summariser")
     source_tokens = settings.summariser.source_tokens if summarises else None
@@ -64,14 +64,13 @@ def _fit_summariser(
             f"{settings.encoder} reads at most {most} tokens. Lower the summariser's token settings."
         )
     pairs, held_out = (
-        titled_pairs(vocabulary, rows.messages, wanted) for rows in (job.fitting, job.calibration)
+        titled_pairs(vocabulary, texts, wanted) for texts in (job.texts, job.calibration.messages)
     )
     # Titles that mostly repeat, such as a form's default, teach no summarising.
     titles = len({pair.title.tobytes() for pair in pairs})
     if titles >= wanted.min_titles:
-        job.once(
-            folder, partial(fit_summariser, encoder, vocabulary.markers, pairs, held_out, wanted, job, folder)
-        )
+        work = partial(fit_summariser, encoder, vocabulary.markers, pairs, held_out, wanted, job, folder)
+        job.once(folder, work, label_free=True)
         return True
     shortage = (
         f"The summariser needs {wanted.min_titles} different titles to learn from, and there are {titles}"

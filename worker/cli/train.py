@@ -10,6 +10,10 @@ def train(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled JSON Lines.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to add a version to.")],
     recipe: Annotated[str, typer.Option(help="cascade, fast, bert, ptr4bert, or a TOML file.")] = "cascade",
+    unlabelled: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Messages to learn from without labels. Repeatable."),
+    ] = None,
     encoder: Annotated[str | None, typer.Option(help="A BERT-family hub name or local folder.")] = None,
     target_accuracy: Annotated[
         float | None, typer.Option(help="What automatic dispatch must reach. The usual target is 0.95.")
@@ -22,6 +26,13 @@ def train(
     from worker.reports import print_trained
 
     manifest = train(
-        files, out, recipe, encoder=encoder, seed=seed, target_accuracy=target_accuracy, device=device
+        files,
+        out,
+        recipe,
+        unlabelled=unlabelled or [],
+        encoder=encoder,
+        seed=seed,
+        target_accuracy=target_accuracy,
+        device=device,
     )
     print_trained(manifest, out)

@@ -1,0 +1,79 @@
+"""The rows of one training run, masked and sorted by what each may be used for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from models.folder import ModelFolder
+from models.masking import masked
+from schemas.errors import PaidanError
+from schemas.message import Message
+from training.duplicates import digest, near_duplicate_groups
+from training.reading import read_labelled, read_rows
+from training.split import SHARES, Examples, ShareName, assign_shares, earlier_shares
+
+
+class Labelled(msgspec.Struct, frozen=True, gc=False):
+    id: str
+    message: Message
+    label: str
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Every message is already masked."""
+
+    labelled: Sequence[Labelled]  # a fair sample of traffic, so some of it can judge the model
+    fit_only: Sequence[Labelled] = ()  # biased or predicted labels, which must not
+    unlabelled: Sequence[Message] = ()
+
+    @classmethod
+    def read(cls, files: Sequence[Path], unlabelled: Sequence[Path] = ()) -> Self:
+        return cls(
+            [Labelled(row.id, masked(row.message), label) for row, label in read_labelled(files)],
+            unlabelled=[masked(row.message) for path in unlabelled for row in read_rows(path)],
+        )
+
+
+@dataclass(frozen=True)
+class Prepared:
+    labels: tuple[str, ...]
+    shares: dict[ShareName, Examples]
+    unlabelled: Examples  # their targets mean nothing
+    share_by_digest: dict[str, ShareName]
+
+
+def prepare(data: TrainingData, folder: ModelFolder) -> Prepared:
+    """Split the rows, so that nothing like a row that judges the model is ever learnt from."""
+    rows = [*data.labelled, *data.fit_only]
+    labels, targets = np.unique(np.array([row.label for row in rows], dtype=object), return_inverse=True)
+    messages = [*(row.message for row in rows), *data.unlabelled]
+    everything = Examples(
+        messages, np.pad(targets, (0, len(data.unlabelled))), near_duplicate_groups(messages)
+    )
+    digests = np.array([digest(message) for message in messages])
+    position = np.arange(len(messages))
+    fair, labelled = position < len(data.labelled), position < len(rows)
+
+    earlier = earlier_shares(folder)
+    shares = np.full(len(messages), "", dtype=object)
+    shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier)
+    ever_judged = [earlier.get(name, "fitting") != "fitting" for name in digests.tolist()]
+    judging = np.isin(everything.groups, everything.groups[(fair & (shares != "fitting")) | ever_judged])
+    shares[labelled & ~fair & ~judging] = "fitting"
+    if len(set(everything.targets[shares == "fitting"])) < 2:
+        raise PaidanError("The rows to fit on have fewer than two labels. Add rows from other departments.")
+
+    # One of each group is enough: a flood of one complaint must not outvote the labels.
+    novel = np.isin(position, np.unique(everything.groups, return_index=True)[1]) & ~labelled & ~judging
+    return Prepared(
+        labels=tuple(labels),
+        shares={name: everything.where(shares == name) for name in SHARES},
+        unlabelled=everything.where(novel),
+        share_by_digest=earlier
+        | {name: share for name, share in zip(digests.tolist(), shares, strict=True) if share},
+    )
