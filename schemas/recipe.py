@@ -20,6 +20,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
     c: Positive = 0.5
     title_weight: Positive = 0.5
+    topics: Annotated[int, Meta(ge=0)] = 200
 
 
 class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
@@ -47,6 +48,7 @@ class SummariserSettings(Settings, frozen=True):
 
 class Ptr4BertSettings(BertSettings, frozen=True, tag="ptr4bert"):
     tokens: Tokens = 128
+    trained_layers: Count | Literal["auto", "all"] = 2
     reads: Literal["clauses", "summary"] = "clauses"
     attention_weight: Annotated[float, Meta(ge=0)] = 0.25
     summariser: SummariserSettings = SummariserSettings()
@@ -63,7 +65,7 @@ MemberSettings = LinearSettings | BertSettings | Ptr4BertSettings | EnsembleSett
 
 class SelfTraining(Settings, frozen=True):
     selection: Literal["confidence", "cosine"] = "confidence"
-    rounds: Annotated[int, Meta(ge=0)] = 1
+    rounds: Annotated[int, Meta(ge=0)] = 0
     min_confidence: Share = 0.8
 
 
@@ -71,4 +73,5 @@ class Recipe(Settings, frozen=True):
     model: MemberSettings
     self_training: SelfTraining = SelfTraining()
     target_accuracy: Annotated[float, Meta(gt=0, lt=1)] = 0.95
+    threshold_rows: Annotated[int, Meta(ge=0)] = 300
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0

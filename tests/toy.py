@@ -83,5 +83,5 @@ def cascade(encoder, **settings):
 def recipe(path, model, **settings):
     import tomli_w
 
-    path.write_text(tomli_w.dumps({"model": model} | settings), encoding="utf-8")
+    path.write_text(tomli_w.dumps({"model": model, "threshold_rows": 0} | settings), encoding="utf-8")
     return str(path)

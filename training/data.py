@@ -43,6 +43,7 @@ class TrainingData:
 class Prepared:
     labels: tuple[str, ...]
     shares: dict[ShareName, Examples]
+    fair_fitting: Examples  # without the rows that may only be fitted on
     unlabelled: Examples  # their targets mean nothing
     share_by_digest: dict[str, ShareName]
 
@@ -73,6 +74,7 @@ def prepare(data: TrainingData, folder: ModelFolder) -> Prepared:
     return Prepared(
         labels=tuple(labels),
         shares={name: everything.where(shares == name) for name in SHARES},
+        fair_fitting=everything.where(fair & (shares == "fitting")),
         unlabelled=everything.where(novel),
         share_by_digest=earlier
         | {name: share for name, share in zip(digests.tolist(), shares, strict=True) if share},

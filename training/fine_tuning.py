@@ -27,7 +27,7 @@ from training.members import Job
 
 log = logging.getLogger(__name__)
 
-CPU_TRAINED_LAYERS = 3
+CPU_TRAINED_LAYERS = 2
 GPU_MASKED_EPOCHS = 6  # on two cores, each would take half an hour
 _CHECKED_ROWS = 64
 

@@ -1,5 +1,6 @@
 """Progress and time left for long work, on standard error."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -21,6 +22,13 @@ def progress(description: str, total: int | None, done: int = 0, unit: str = "st
     return tqdm(
         desc=description, total=total, initial=done, unit=unit, mininterval=interval, delay=1, smoothing=0.05
     )
+
+
+def show_steps() -> None:
+    """Print what training is doing, between the bars."""
+    logger = logging.getLogger("training")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(logging.StreamHandler())
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

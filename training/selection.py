@@ -4,23 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import vstack
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from models.members.linear import fields
 from models.model import Probabilities
-from models.ngrams import MAX_ROWS, count
 from schemas.message import Message
-from training.progress import chunks
+from training.members.linear import count_fields
 
 _DIMENSIONS = 128
 
 
 def sentence_vectors(messages: Sequence[Message], seed: int) -> NDArray[np.float32]:
     """Unit vectors from TF-IDF, which every recipe can afford. The paper leaves their source open."""
-    counts = vstack([count(chunk) for chunk in chunks(fields(messages)["all"], MAX_ROWS)], format="csr")
+    counts = count_fields(messages)["all"]
     tfidf = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, np.unique(counts.indices)])
     return normalize(
         TruncatedSVD(min(_DIMENSIONS, *tfidf.shape), n_iter=2, random_state=seed).fit_transform(tfidf)
@@ -40,7 +37,7 @@ def by_confidence(
     wanted: int,
     floor: float,
 ) -> NDArray[np.int64]:
-    """The surest messages on which all members agree, with each label held to its share of the labelled rows."""
+    """The surest messages on which all members agree, each label held to its share of the labelled rows."""
     labels, confidence = merged.argmax(axis=1), merged.max(axis=1)
     eligible = np.all([opinion.argmax(axis=1) == labels for opinion in opinions], axis=0) & (
         confidence >= floor

@@ -31,7 +31,7 @@ def self_train(job: Job, folder: Path) -> Prediction:
     for number in range(rounds):
         saved = job.scratch / f"round-{number}.safetensors"
         if not saved.exists():
-            fit_member(job.recipe.model, _with_labels(job, given, number, final=False), folder)
+            fit_member(job.recipe.model, replace(_with_labels(job, given), stage=saved.stem), folder)
             write_arrays(saved, {"given": _label_more(job, folder, given, rounds - number)})
         given = read_arrays(saved)["given"]
         log.info(
@@ -39,12 +39,12 @@ def self_train(job: Job, folder: Path) -> Prediction:
         )
     if rounds:
         job.note(folder, self_labelled=int((given != WAITING).sum()))
-    return fit_member(job.recipe.model, _with_labels(job, given, rounds, final=True), folder)
+    return fit_member(job.recipe.model, _with_labels(job, given), folder)
 
 
-def _with_labels(job: Job, given: NDArray[np.int64], number: int, final: bool) -> Job:
+def _with_labels(job: Job, given: NDArray[np.int64]) -> Job:
     added = replace(job.unlabelled, targets=given).where(given != WAITING)
-    return replace(job, fitting=job.fitting + added, round=number, final=final)
+    return replace(job, fitting=job.fitting + added)
 
 
 def _label_more(job: Job, folder: Path, given: NDArray[np.int64], rounds_left: int) -> NDArray[np.int64]:

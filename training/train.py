@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from models.classifier import decisions
 from models.files import write_json
@@ -17,6 +18,7 @@ from models.runtimes import Device, Hardware
 from schemas.manifest import Manifest, Metrics
 from schemas.recipe import Recipe
 from training.calibration import review_threshold
+from training.cross_fitting import borrow_opinions
 from training.data import TrainingData, prepare
 from training.members import Job
 from training.metrics import score
@@ -63,17 +65,13 @@ def train_version(
         out, _fingerprint(data_fingerprint, prepared.share_by_digest, recipe, device)
     ) as unfinished:
         staged = unfinished / "version"
-        job = Job(
-            recipe=recipe,
-            labels=labels,
-            fitting=shares["fitting"],
-            calibration=shares["calibration"],
-            unlabelled=prepared.unlabelled,
-            hardware=Hardware(device),
-            scratch=unfinished / "scratch",
-        )
+        job = Job.of(prepared, recipe, Hardware(device), unfinished / "scratch")
+        borrowed = borrow_opinions(job, prepared.fair_fitting, staged / "model")
         judged = self_train(job, staged / "model")
-        review_below = review_threshold(judged.probabilities, job.calibration.targets, recipe.target_accuracy)
+        opinions, targets = zip((judged.probabilities, job.calibration.targets), *borrowed, strict=True)
+        review_below = review_threshold(
+            np.concatenate(opinions), np.concatenate(targets), recipe.target_accuracy
+        )
         model = load_model(staged / "model", job.hardware)
         model.warm()
         log.info("Runtime: %s", model.runtime)

@@ -7,7 +7,9 @@ from schemas.message import Message
 from schemas.records import MAX_INPUT_BYTES
 from training.reading import read_labelled, read_rows
 
-LINES = '{"id": 1234567890123456789, "text": "路灯\u2028不亮", "label": " 城建 "}\n{"title": "停水", "label": 7}\n'
+LINES = """{"id": 1234567890123456789, "text": "路灯\u2028不亮", "label": " 城建 "}
+{"title": "停水", "label": 7}
+"""
 
 
 @pytest.mark.parametrize(

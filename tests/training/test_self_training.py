@@ -26,14 +26,16 @@ def with_words(rows, known):
     return [r for r in rows if {r["title"][:2], r["title"][2:4]} <= set(toy.TOPICS[r["label"]][known])]
 
 
-@pytest.mark.parametrize("selection", ["confidence", "cosine"])
-def test_unlabelled_messages_teach_words_that_no_labelled_one_has(selection, train_toy, tmp_path):
+@pytest.mark.parametrize(
+    ("topics", "self_training"),
+    [(3, {}), (0, {"selection": "confidence", "rounds": 6}), (0, {"selection": "cosine", "rounds": 6})],
+)
+def test_unlabelled_messages_teach_words_that_no_labelled_one_has(topics, self_training, train_toy, tmp_path):
     labelled = with_words(toy.rows(1000), slice(3))
     unseen = with_words(toy.rows(500, seed=1), slice(3, None))
     assert toy.accuracy(Classifier.open(train_toy({"kind": "linear"}, labelled)), unseen) < 0.6
-    semi_supervised(
-        tmp_path, {"kind": "linear"}, labelled, toy.rows(900, seed=2), selection=selection, rounds=6
-    )
+    model = {"kind": "linear", "topics": topics}
+    semi_supervised(tmp_path, model, labelled, toy.rows(900, seed=2), **self_training)
     assert toy.accuracy(Classifier.open(tmp_path / "model"), unseen) > 0.75
 
 
@@ -90,7 +92,7 @@ def test_the_encoder_and_summariser_learn_from_unlabelled_text_once(tiny_encoder
     monkeypatch.setattr(fine_tuning, "adapt_encoder", watched)
     model = toy.cascade(tiny_encoder)
     model["members"][1] |= {"masked_epochs": 4, "summariser": {"epochs": 1, "summary_tokens": 3, "width": 16}}
-    manifest = semi_supervised(tmp_path, model, toy.rows(150), toy.rows(300, seed=2))
+    manifest = semi_supervised(tmp_path, model, toy.rows(150), toy.rows(300, seed=2), rounds=1)
     ((before, after),) = losses
     assert after < before
     assert manifest.members["model/member-1/summariser"]["titles"] > 400

@@ -144,6 +144,16 @@ def test_a_target_that_noisy_labels_cannot_meet_sends_everything_to_review(train
     assert ModelFolder(train_toy({"kind": "linear"}, noisy, target_accuracy=0.6)).manifest().review_below
 
 
+def test_few_rows_borrow_out_of_fold_opinions_to_set_the_threshold(train_toy):
+    def threshold(rows, **settings):
+        return ModelFolder(train_toy({"kind": "linear"}, rows, **settings)).manifest().review_below
+
+    assert threshold(toy.rows(200)) is None
+    assert threshold(toy.rows(200), threshold_rows=300)
+    # The model is right about every row that it was fitted on, which must not count.
+    assert threshold(toy.rows(200, noise=1), threshold_rows=300) is None
+
+
 def test_two_trainings_cannot_share_a_folder(tmp_path):
     with workspace(tmp_path, "one"), pytest.raises(PaidanError, match="Another training"):
         train([toy.write(tmp_path / "rows.jsonl", toy.rows(30))], tmp_path, "fast")

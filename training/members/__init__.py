@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
-
-import numpy as np
+from typing import Any, Self
 
 from models.files import read_json, write_json
 from models.loading import MemberCard
@@ -17,6 +15,7 @@ from models.runtimes import Hardware
 from schemas.message import Message
 from schemas.recipe import EnsembleSettings, MemberSettings, Recipe
 from training.calibration import fit_pool
+from training.data import Prepared
 from training.progress import predict
 from training.split import Examples
 
@@ -30,17 +29,31 @@ class Job:
     fitting: Examples
     calibration: Examples
     unlabelled: Examples
+    texts: list[Message]  # everything that may be learnt from without labels
+    unseen_texts: list[Message]
     hardware: Hardware
     scratch: Path
-    round: int = 0  # of self-training
-    final: bool = True  # False while the model is only wanted to label the next round
+    stage: str = "final"  # any other fits a model that is only wanted for its opinions
     facts: dict[Path, dict[str, Any]] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, prepared: Prepared, recipe: Recipe, hardware: Hardware, scratch: Path) -> Self:
+        fitting, calibration = prepared.shares["fitting"], prepared.shares["calibration"]
+        return cls(
+            recipe=recipe,
+            labels=prepared.labels,
+            fitting=fitting,
+            calibration=calibration,
+            unlabelled=prepared.unlabelled,
+            texts=fitting.messages + prepared.unlabelled.messages,
+            unseen_texts=calibration.messages,
+            hardware=hardware,
+            scratch=scratch,
+        )
+
     @property
-    def texts(self) -> list[Message]:
-        """Everything that may be learnt from without labels: the given rows, then the unlabelled ones."""
-        given = self.fitting.where(~np.isin(self.fitting.groups, self.unlabelled.groups))
-        return given.messages + self.unlabelled.messages
+    def final(self) -> bool:
+        return self.stage == "final"
 
     @property
     def needs_onnx(self) -> bool:
@@ -59,9 +72,9 @@ class Job:
     def once(self, folder: Path, work: Callable[[Path], dict[str, object]], label_free: bool = False) -> None:
         """Fill the folder, unless an interrupted run has. `work` gets scratch space, and returns facts.
 
-        Work that reads no labels is also shared by all rounds of self-training.
+        Work that reads no labels is also shared by all stages.
         """
-        scratch = self.scratch_for(folder, "shared" if label_free else str(self.round))
+        scratch = self.scratch_for(folder, "shared" if label_free else self.stage)
         done = scratch.with_suffix(".json")
         if not done.exists():
             scratch.mkdir(parents=True, exist_ok=True)

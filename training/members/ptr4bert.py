@@ -63,9 +63,7 @@ def _fit_summariser(
         raise PaidanError(
             f"{settings.encoder} reads at most {most} tokens. Lower the summariser's token settings."
         )
-    pairs, held_out = (
-        titled_pairs(vocabulary, texts, wanted) for texts in (job.texts, job.calibration.messages)
-    )
+    pairs, held_out = (titled_pairs(vocabulary, texts, wanted) for texts in (job.texts, job.unseen_texts))
     # Titles that mostly repeat, such as a form's default, teach no summarising.
     titles = len({pair.title.tobytes() for pair in pairs})
     if titles >= wanted.min_titles:

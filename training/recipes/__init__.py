@@ -37,7 +37,7 @@ def shrunk(recipe: Recipe) -> Recipe:
             return replace(bert, summariser=replace(bert.summariser, source_tokens=128, batch_size=16))
         return bert
 
-    return replace(recipe, model=_each_bert(recipe.model, shrink))
+    return replace(recipe, model=_each_bert(recipe.model, shrink), threshold_rows=0)
 
 
 def _each_bert(member: MemberSettings, change: Callable[[BertSettings], BertSettings]) -> MemberSettings:

@@ -22,9 +22,11 @@ def train(
     device: Device = "auto",
 ) -> None:
     """Train a model version. After an interruption, the same command resumes."""
+    from training.progress import show_steps
     from training.train import train
     from worker.reports import print_trained
 
+    show_steps()
     manifest = train(
         files,
         out,
