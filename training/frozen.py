@@ -32,7 +32,7 @@ class FrozenStates:
         ):
             file.truncate(int(self._bounds[done]) * network.shape.width * 2)
             for chunk in chunks(sequences[done:], 256):
-                for batch in chunks(chunk, 8):
+                for batch in chunks(chunk, 8 if self._device.type == "cpu" else 128):
                     file.write(
                         network.lower(*pack(batch, self._device), depth).half().cpu().numpy().tobytes()
                     )
