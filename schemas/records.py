@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from functools import cache
 from itertools import accumulate
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -26,13 +26,13 @@ Cause = Literal[
     "model_error",
     "rejected",
 ]
+RawId = Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": ["string", "number", "null"]})]
 T = TypeVar("T")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
 # Whole pairs and other escapes are matched too, so that only a true half reaches the group.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
-_NULL = msgspec.Raw(b"null")
 _TEXT = msgspec.json.Decoder(str)
 _TOP_LEVEL = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -62,6 +62,14 @@ class Input(msgspec.Struct, frozen=True, gc=False):
     raw: bytes
 
 
+class InputRecord(msgspec.Struct, gc=False):
+    """What a portal sends: UTF-8 JSON with a text or a title. Any other fields pass through untouched."""
+
+    id: RawId = msgspec.field(default_factory=msgspec.Raw)
+    title: str | None = None
+    text: str | None = None
+
+
 class Source(msgspec.Struct, frozen=True, gc=False):
     """Where the message was first read."""
 
@@ -87,7 +95,7 @@ class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     summary: str | None = None
     model: str
     source: Source | None = None
-    message: msgspec.Raw
+    message: Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": "object"})]
 
 
 class StatusRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -171,14 +179,17 @@ def field_text(fields: dict[str, msgspec.Raw], name: str) -> str:
 def find_id(raw: bytes | None, name: str) -> str | None:
     """The id of a bad record, if that much of it can be read."""
     try:
-        return _read_id(bytes(top_level((raw or b"").removeprefix(BOM_UTF8)).get(name, _NULL)), name)
+        return _read_id(bytes(top_level((raw or b"").removeprefix(BOM_UTF8)).get(name, b"")), name)
     except (BadRecord, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
 
 
 @cache
 def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
-    shape: Any = [("id", msgspec.Raw, _NULL), ("title", str | None, None), ("text", str | None, None)]
+    shape: Any = [
+        (field.name, field.type, msgspec.field(default=field.default, default_factory=field.default_factory))
+        for field in msgspec.structs.fields(InputRecord)
+    ]
     return msgspec.json.Decoder(msgspec.defstruct("Fields", shape, rename=msgspec.structs.asdict(fields)))
 
 
@@ -188,7 +199,7 @@ def _read_id(token: bytes, name: str) -> str | None:
     if token.startswith(b'"'):
         id = decode_json(token, _TEXT)
         return id if id.strip() else None
-    if token == b"null":
+    if token in (b"", b"null"):
         return None
     if token[0] in b"-0123456789":
         return token.decode()  # as written: a float would round a 19-digit id

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError
-from aiokafka.structs import OffsetAndMetadata
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from schemas.config import Kafka
 from worker.kafka import Offsets, read_between
@@ -30,31 +29,27 @@ class Backlog:
 async def read_backlog(
     admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, group: str, partitions: Sequence[TopicPartition]
 ) -> Backlog:
+    """Keeps trying while a broker restarts, so it needs a deadline around it."""
     if not partitions:
         return Backlog({}, {}, {}, 0, [])
-    firsts = await reader.beginning_offsets(partitions)  # before the commits, lest progress look like expiry
-    found = await _commits(admin, group, partitions)
+    while True:
+        try:
+            firsts = await reader.beginning_offsets(partitions)  # first, lest progress look like expiry
+            found = await admin.list_consumer_group_offsets(group, partitions=partitions)
+            ends = await reader.end_offsets(partitions)
+            break
+        except KafkaError as error:
+            if not (error.retriable or isinstance(error, KafkaTimeoutError)):
+                raise
+            await asyncio.sleep(0.2)
     commits = {partition: commit for partition, commit in found.items() if commit.offset >= 0}
     return Backlog(
         firsts=firsts,
         starts={partition: max(firsts[partition], found[partition].offset) for partition in partitions},
-        ends=await reader.end_offsets(partitions),
+        ends=ends,
         expired=sum(max(0, firsts[partition] - commit.offset) for partition, commit in commits.items()),
         versions=sorted({commit.metadata for commit in commits.values() if commit.metadata}),
     )
-
-
-async def _commits(
-    admin: AIOKafkaAdminClient, group: str, partitions: Sequence[TopicPartition]
-) -> dict[TopicPartition, OffsetAndMetadata]:
-    """Unlike the consumer, the admin client does not retry while a broker restarts."""
-    while True:
-        try:
-            return await admin.list_consumer_group_offsets(group, partitions=partitions)
-        except KafkaError as error:
-            if not error.retriable:
-                raise
-            await asyncio.sleep(0.2)
 
 
 async def oldest_age(reader: AIOKafkaConsumer, kafka: Kafka, backlog: Backlog) -> float:

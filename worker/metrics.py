@@ -29,6 +29,7 @@ STAGE_SECONDS = Histogram(
 
 def announce(stream: str, version: str, runtime: str) -> None:
     MODEL.labels(stream, version, runtime).set(1)
+    EXPIRED.labels(stream)
     for cause in get_args(Cause):
         DEAD_LETTERS.labels(stream, cause)  # increase() misses the first count of a series that was absent
 

@@ -1,5 +1,6 @@
 """Publishes records in order, and returns only when Kafka has answered for each one."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from typing import Self, TypeVar
@@ -9,6 +10,7 @@ import msgspec
 from aiokafka import errors
 
 from schemas.config import Kafka
+from schemas.errors import PaidanError
 from worker.kafka import close, deadline, new_producer, refusal
 
 Headers = Sequence[tuple[str, bytes | None]]
@@ -69,10 +71,19 @@ class Publisher:
                         refused = True
                     if not queue:
                         del waiting[place]
-                if refused:  # the batch used up sequence numbers, so Kafka would refuse all that follow
-                    await close(self._producer)
-                    self._producer = await new_producer(self._kafka)
+                if refused:
+                    await self._replace_producer()
         return too_large
+
+    async def _replace_producer(self) -> None:
+        """A refused batch uses up sequence numbers, so Kafka would refuse all that follow it."""
+        await close(self._producer)
+        while True:
+            try:
+                self._producer = await new_producer(self._kafka)
+                return
+            except PaidanError:  # a broker may be restarting, and the caller has a deadline
+                await asyncio.sleep(0.5)
 
     async def _by_partition(self, records: Sequence[Record]) -> dict[tuple[str, int], list[Record]]:
         topics = {record.topic for record in records}

@@ -1,7 +1,7 @@
 """Sends dead letters back to their stream. A consumer group on the dead-letter topic marks those done."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -14,6 +14,7 @@ from worker.backlog import read_backlog
 from worker.deliveries import CAUSE, ID, READ_AT, SOURCE, TRUNCATED, header_text, place_in, portal_headers
 from worker.kafka import deadline, open_admin, open_consumer, read_between
 from worker.publisher import Outgoing, Publisher
+from worker.terminal import printable
 from worker.topics import partitions_of
 
 
@@ -22,6 +23,17 @@ class Replayed:
     sent: Counter[str] = field(default_factory=Counter)
     dismissed: Counter[str] = field(default_factory=Counter)
     only_a_prefix: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        gone = (f"Only the beginning of {id} is left. Ask the portal for it." for id in self.only_a_prefix)
+        return "\n".join(
+            [f"Replayed {tally(self.sent)}. Dismissed {tally(self.dismissed)}.", *map(printable, gone)]
+        )
+
+
+def tally(causes: Mapping[str, int]) -> str:
+    parts = ", ".join(f"{cause} {count:,}" for cause, count in sorted(causes.items()))
+    return printable(f"{sum(causes.values()):,} ({parts})") if causes else "0"
 
 
 def replay_group(config: Config, name: str) -> str:
@@ -53,8 +65,9 @@ async def waiting_letters(
                 yield letters, records[-1]
 
 
-async def replay_letters(config: Config, name: str, dismiss: Collection[str] = ()) -> Replayed:
-    kafka, stream, done = config.kafka, config.streams[name], Replayed()
+async def replay_letters(config: Config, name: str, dismiss: Collection[str], done: Replayed) -> None:
+    """Fills in `done` as it goes, so that an error half way hides nothing."""
+    kafka, stream = config.kafka, config.streams[name]
     if unknown := set(dismiss).difference(get_args(Cause)):
         raise PaidanError(f"{unknown.pop()} is not a cause. Use one of: {', '.join(get_args(Cause))}.")
     if stream.shadow:
@@ -96,7 +109,6 @@ async def replay_letters(config: Config, name: str, dismiss: Collection[str] = (
                 await mark(letter, letter.offset + 1)
                 done.sent[cause] += 1
             await mark(last, last.offset + 1)
-    return done
 
 
 async def _original(reader: AIOKafkaConsumer, kafka: Kafka, letter: ConsumerRecord) -> ConsumerRecord | None:

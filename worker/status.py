@@ -9,7 +9,7 @@ from schemas.config import Config
 from worker.backlog import oldest_age, read_backlog
 from worker.deliveries import CAUSE, header_text
 from worker.kafka import deadline, open_admin, open_consumer
-from worker.replay import waiting_letters
+from worker.replay import tally, waiting_letters
 from worker.terminal import printable
 from worker.topics import partitions_of
 
@@ -44,11 +44,6 @@ async def stream_status(config: Config, name: str) -> StreamStatus:
         committed_versions=backlog.versions,
         dead_letters=dict(causes),
     )
-
-
-def tally(causes: dict[str, int]) -> str:
-    parts = ", ".join(f"{cause} {count:,}" for cause, count in sorted(causes.items()))
-    return printable(f"{sum(causes.values()):,} ({parts})") if causes else "0"
 
 
 def as_text(name: str, status: StreamStatus) -> str:

@@ -17,15 +17,11 @@ def replay(
     import asyncio
 
     from schemas.config import load_config
-    from schemas.errors import PaidanError
-    from worker.replay import replay_letters
-    from worker.status import tally
+    from worker.replay import Replayed, replay_letters
 
-    config = load_config(path)
-    done = asyncio.run(replay_letters(config, config.choose(stream), dismiss or ()))
-    print(f"Replayed {tally(done.sent)}. Dismissed {tally(done.dismissed)}.")
-    if done.only_a_prefix:
-        raise PaidanError(
-            "Only the beginning of these is left in Kafka, so ask the portal to send them again: "
-            + ", ".join(done.only_a_prefix)
-        )
+    config, done = load_config(path), Replayed()
+    try:
+        asyncio.run(replay_letters(config, config.choose(stream), dismiss or (), done))
+    finally:
+        print(done)
+    raise typer.Exit(1 if done.only_a_prefix else 0)

@@ -1,0 +1,53 @@
+# Prometheus alert rules. They expect the workers to be scraped under the job name "paidan".
+groups:
+  - name: paidan
+    rules:
+      - alert: PaidanNoWorker
+        expr: absent(up{job="paidan"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is running. Messages wait in Kafka until its retention deletes them.
+
+      - alert: PaidanWorkerRestarting
+        expr: changes(process_start_time_seconds{job="paidan"}[30m]) > 3
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} keeps exiting. The last line of its log says why."
+
+      - alert: PaidanStalled
+        expr: >
+          sum by (stream) (paidan_lag) > 0
+          unless sum by (stream) (rate(paidan_messages_total[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Messages wait in {{ $labels.stream }} and none is being routed.
+
+      - alert: PaidanMessagesExpired
+        expr: max by (stream) (paidan_expired_offsets) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted unread messages of {{ $labels.stream }}. Ask the portal to send them again.
+
+      - alert: PaidanFallingBehind
+        expr: max by (stream) (paidan_oldest_waiting_seconds) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A message in {{ $labels.stream }} has waited over 15 minutes. Add workers.
+
+      - alert: PaidanDeadLetters
+        expr: sum by (stream, cause) (increase(paidan_dead_letters_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.stream }} has new dead letters ({{ $labels.cause }}). Fix the cause, then replay."
+
+      - alert: PaidanMostlyReview
+        expr: >
+          sum by (stream) (increase(paidan_messages_total{outcome="review"}[1h]))
+          / (sum by (stream) (increase(paidan_messages_total[1h])) > 100) > 0.5
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The model doubts over half of {{ $labels.stream }}. Its subjects may have changed.

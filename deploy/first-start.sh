@@ -1,0 +1,10 @@
+#!/bin/sh
+# Leaves a model, paidan.toml and the topics ready in the current folder. What exists is kept.
+# Usage: first-start.sh FOLDER_OF_LABELLED_FILES KAFKA_ADDRESS
+set -eu
+
+if [ ! -e paidan.toml ]; then
+    # The bundled sample is too small to show that any threshold reaches the usual 95%.
+    paidan train "$1"/*.jsonl* --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.8}"
+fi
+paidan init model --bootstrap "$2" --create-topics

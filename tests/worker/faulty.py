@@ -1,0 +1,53 @@
+"""The real command line and the real model, with faults that a test can ask for.
+
+By a word in a message: POISON raises on it, BREAK breaks the device for good, HOLD waits for GATE.
+By the environment: PACE is seconds a message, LOAD_GATE holds up loading, REFUSE_ALL fails every
+message but the canaries. A gate opens when the file that it names exists.
+"""
+
+import logging
+import os
+import sys
+import time
+from pathlib import Path
+
+FAULTY = (sys.executable, __file__)
+
+
+def wait_at(gate):
+    logging.getLogger("worker").info("holding")
+    while not Path(os.environ[gate]).exists():
+        time.sleep(0.02)
+
+
+class FaultyModel:
+    def __init__(self, real):
+        self.real, self.broken = real, False
+        self.version, self.labels, self.runtime = real.version, real.labels, real.runtime
+        if "LOAD_GATE" in os.environ:
+            wait_at("LOAD_GATE")
+
+    def warm(self):
+        if self.broken:
+            raise RuntimeError("device-side assert triggered")
+        self.real.warm()
+
+    def decide(self, messages):
+        texts = " ".join(message.text for message in messages)
+        self.broken |= "BREAK" in texts
+        if self.broken or "POISON" in texts or "REFUSE_ALL" in os.environ:
+            raise ValueError(f"cannot read {texts}")
+        if "HOLD" in texts:
+            wait_at("GATE")
+        time.sleep(len(messages) * float(os.environ.get("PACE", 0)))
+        return self.real.decide(messages)
+
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).parents[2])
+    from models.classifier import Classifier
+    from worker.cli import main
+
+    open_real = Classifier.open
+    Classifier.open = lambda *arguments: FaultyModel(open_real(*arguments))
+    main()

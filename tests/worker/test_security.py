@@ -1,0 +1,132 @@
+"""TLS with a private CA, SASL, and a user with the fewest rights, against a broker of these tests' own."""
+
+import subprocess
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    ResourcePatternType,
+    ResourceType,
+)
+
+from scripts.deployment import Deployment
+from scripts.services import Kafka, free_port
+from tests.worker.traffic import record, route_all, traffic
+
+PASSWORD = "correct-horse-7"
+PORTS = {"SSL": free_port(), "SASL_SSL": free_port()}
+
+
+def make_certificate(folder, name, *options):
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", f"{name}.key"]
+    command = ["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", f"{name}.crt", *options]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
+@pytest.fixture(scope="module")
+def keys(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keys")
+    for authority in ("ca", "other-ca"):
+        make_certificate(folder, authority, "-addext", "keyUsage=keyCertSign")
+    for name in ("broker", "worker"):
+        leaf = ["-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1"]
+        make_certificate(folder, name, "-CA", "ca.crt", "-CAkey", "ca.key", *leaf)
+    (folder / "broker.pem").write_text(
+        (folder / "broker.key").read_text() + (folder / "broker.crt").read_text()
+    )
+    (folder / "password").write_bytes(f"\ufeff{PASSWORD}\r\n".encode())
+    return folder
+
+
+@pytest.fixture(scope="module")
+def broker(keys):
+    login, listener = "org.apache.kafka.common.security", "listener.name.sasl_ssl"
+    users = f'user_worker="{PASSWORD}"'
+    settings = {
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": keys / "broker.pem",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": keys / "ca.crt",
+        "ssl.client.auth": "required",
+        "ssl.principal.mapping.rules": "RULE:^CN=(.*)$/$1/",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        f"{listener}.plain.sasl.jaas.config": f"{login}.plain.PlainLoginModule required {users};",
+        f"{listener}.scram-sha-256.sasl.jaas.config": f"{login}.scram.ScramLoginModule required;",
+        f"{listener}.scram-sha-512.sasl.jaas.config": f"{login}.scram.ScramLoginModule required;",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",  # the plain port, through which the tests set things up
+    }
+    with Kafka(keys, listeners=PORTS, users={"worker": PASSWORD}, settings=settings) as broker:
+        yield broker
+
+
+@pytest.fixture
+def city(broker, model, tmp_path):
+    with Deployment(broker.address, tmp_path, model) as deployment:
+        deployment.create()
+        yield deployment
+
+
+def allow(city, writable):
+    rights = [
+        (ResourceType.GROUP, city.config.group("messages"), AclOperation.READ),
+        (ResourceType.TOPIC, city.stream.topic, AclOperation.READ),
+        *(
+            (ResourceType.TOPIC, topic, AclOperation.DESCRIBE)
+            for topic in set(city.stream.output_topics) - set(writable)
+        ),
+        *((ResourceType.TOPIC, topic, AclOperation.WRITE) for topic in writable),
+    ]
+    admin, literal = AdminClient(city.client), ResourcePatternType.LITERAL
+    acls = [
+        AclBinding(kind, name, literal, "User:worker", "*", to, AclPermissionType.ALLOW)
+        for kind, name, to in rights
+    ]
+    for answer in admin.create_acls(acls).values():
+        answer.result()
+
+
+def secured(keys, protocol="SASL_SSL", **settings):
+    usual = {
+        "bootstrap": f"127.0.0.1:{PORTS[protocol]}",
+        "security_protocol": protocol,
+        "ca_file": keys / "ca.crt",
+    }
+    return {f"PAIDAN_KAFKA__{name.upper()}": str(value) for name, value in (usual | settings).items()}
+
+
+@pytest.mark.parametrize("way", ["certificate", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
+def test_a_worker_needs_only_to_read_its_input_and_write_its_outputs(city, keys, way):
+    if way == "certificate":
+        env = secured(keys, "SSL", cert_file=keys / "worker.crt", key_file=keys / "worker.key")
+    elif way == "PLAIN":
+        env = secured(keys, sasl_mechanism=way, username="worker", password=PASSWORD)
+    else:
+        env = secured(keys, sasl_mechanism=way, username="worker", password_file=keys / "password")
+    allow(city, city.stream.output_topics)
+    city.send((sent := traffic(50) | dict([record("private", "PRIVATE")])).items())
+    worker = route_all(city, **env)
+    assert not city.audit(sent).faults
+    assert worker.events("retention not checked: no such topic, or no right to")
+    assert PASSWORD not in worker.output and "PRIVATE" not in worker.output
+
+
+def test_a_missing_right_stops_the_worker_and_loses_nothing(city, keys):
+    allow(city, [city.stream.dead_topic])
+    city.send((sent := traffic(50)).items())
+    worker = city.start_worker(**secured(keys, username="worker", password=PASSWORD))
+    assert worker.wait(120) == 1
+    assert "TopicAuthorizationFailedError" in worker.output.splitlines()[-1]
+    assert city.committed() == 0 and not city.audit(sent).topics
+
+
+def test_a_failed_login_says_why_and_shows_no_password(city, keys, paidan):
+    for mechanism in ("PLAIN", "SCRAM-SHA-512"):
+        env = secured(keys, sasl_mechanism=mechanism, username="worker", password="wrong-horse")
+        said = paidan("worker", code=1, **env)
+        assert "Authentication" in said.splitlines()[-1] and "horse" not in said
+    env = secured(keys, username="worker", password=PASSWORD, ca_file=keys / "other-ca.crt")
+    assert "CERTIFICATE_VERIFY_FAILED" in paidan("status", code=1, **env)
