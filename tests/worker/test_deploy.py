@@ -68,12 +68,12 @@ def test_the_containers_commands(city, tmp_path, monkeypatch):
 
 def test_training_from_a_local_encoder_and_routing_reach_for_no_other_host(paidan, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
-    guarded = {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])}
+    guarded = {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]), "OMP_NUM_THREADS": "1"}
     lookup = [sys.executable, "-c", "import sys; sys.audit('socket.getaddrinfo', 'elsewhere')"]
     assert subprocess.run(lookup, env=os.environ | guarded, capture_output=True).returncode == 3
 
     encoder = toy.encoder(tmp_path / "encoder")
-    recipe = toy.recipe(tmp_path / "recipe.toml", toy.cascade("not-on-this-machine"))
+    recipe = toy.recipe(tmp_path / "recipe.toml", toy.bert("not-on-this-machine", epochs=1))
     rows = toy.write(tmp_path / "rows.jsonl", toy.rows(150))
     paidan("train", rows, "--out", "model", "--recipe", recipe, "--encoder", encoder, **guarded)
     encoder.rename(tmp_path / "elsewhere")

@@ -1,0 +1,93 @@
+# One machine, one broker: for trying paidan out. docs/containers.md says how to use it.
+name: paidan
+
+x-paidan: &paidan
+  build: .
+  init: true
+  volumes:
+    - state:/var/lib/paidan
+
+x-worker: &worker
+  <<: *paidan
+  command: [paidan, worker]
+  restart: unless-stopped
+  stop_grace_period: 40s # longer than worker.shutdown_seconds
+  depends_on:
+    first-start: {condition: service_completed_successfully}
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - import urllib.request; urllib.request.urlopen("http://127.0.0.1:9464/healthz", timeout=5)
+    interval: 30s
+
+services:
+  kafka:
+    image: apache/kafka:4.4.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes:
+      - kafka:/var/lib/kafka/data
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: HOST://:9092,INSIDE://:19092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,INSIDE://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,INSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
+      interval: 15s
+      retries: 10
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --appendonly, "yes"]
+    ports: ["127.0.0.1:6379:6379"]
+    volumes:
+      - redis:/data
+
+  first-start:
+    <<: *paidan
+    command: [sh, /usr/local/bin/first-start.sh, /messages, "kafka:19092"]
+    depends_on:
+      kafka: {condition: service_healthy}
+    volumes:
+      - state:/var/lib/paidan
+      - ${TRAINING_DATA:-./worker/sample}:/messages:ro
+    environment:
+      RECIPE: ${RECIPE:-cascade}
+      TARGET_ACCURACY: ${TRAINING_DATA:+0.95}
+
+  worker:
+    <<: *worker
+    ports: ["127.0.0.1:9464:9464"]
+    environment:
+      PAIDAN_MONITOR__HOST: 0.0.0.0 # inside the container; the published port is on loopback
+
+  worker-gpu:
+    <<: *worker
+    profiles: [gpu]
+    ports: ["127.0.0.1:9465:9464"]
+    environment:
+      PAIDAN_MONITOR__HOST: 0.0.0.0
+      PAIDAN_WORKER__DEVICE: cuda
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}
+
+volumes:
+  kafka:
+  redis:
+  state:
