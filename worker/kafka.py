@@ -14,11 +14,13 @@ from aiokafka.errors import KafkaError
 
 from schemas.config import Kafka
 from schemas.errors import PaidanError
+from worker.header_names import tolerate_any_header_name
 
 CLOSE_SECONDS = 3
 Offsets = Mapping[TopicPartition, int]
 
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
+tolerate_any_header_name()
 
 
 @asynccontextmanager
