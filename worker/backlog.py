@@ -37,11 +37,12 @@ async def read_backlog(
             firsts = await reader.beginning_offsets(partitions)  # first, lest progress look like expiry
             found = await admin.list_consumer_group_offsets(group, partitions=partitions)
             ends = await reader.end_offsets(partitions)
-            break
+            if found:  # empty while a broker loads its groups: aiokafka overlooks that error
+                break
         except KafkaError as error:
             if not (error.retriable or isinstance(error, KafkaTimeoutError)):
                 raise
-            await asyncio.sleep(0.2)
+        await asyncio.sleep(0.2)
     commits = {partition: commit for partition, commit in found.items() if commit.offset >= 0}
     return Backlog(
         firsts=firsts,
