@@ -68,7 +68,7 @@ class Faults:
 
     def end(self, worker: WorkerProcess, how: signal.Signals) -> None:
         if worker.poll() is not None or worker.stop(how) not in (0, -how):
-            self.unasked_exits.append(worker.output.strip().rpartition("\n")[2])
+            self.unasked_exits.append(worker.output[-2000:])
 
     def scale(self) -> None:
         if len(self.others) > 1:

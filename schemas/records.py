@@ -187,7 +187,7 @@ def find_id(raw: bytes | None, name: str) -> str | None:
 @cache
 def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
     shape: Any = [
-        (field.name, field.type, msgspec.field(default=field.default, default_factory=field.default_factory))
+        (field.name, field.type, getattr(InputRecord(), field.name))
         for field in msgspec.structs.fields(InputRecord)
     ]
     return msgspec.json.Decoder(msgspec.defstruct("Fields", shape, rename=msgspec.structs.asdict(fields)))

@@ -104,6 +104,10 @@ class Stream(Section):
         return f"{self.topic}.corrections"
 
     @property
+    def replayed_topic(self) -> str:
+        return f"{self.topic}.replayed"
+
+    @property
     def shadow_topic(self) -> str:
         return f"{self.topic}.shadow"
 

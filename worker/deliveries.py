@@ -16,6 +16,7 @@ DETAIL = "paidan-detail"
 ID = "paidan-id"
 SOURCE = "paidan-source"  # where the message was first read; a replayed record carries it along
 READ_AT = "paidan-read-at"  # where it was read this time
+PRODUCED_AT = "paidan-produced-at"
 TRUNCATED = "paidan-truncated"
 
 _PLACE = re.compile(r"([A-Za-z0-9._-]{1,249}):([0-9]{1,9}):([0-9]{1,18})")
@@ -73,6 +74,7 @@ def dead_letter(stream: Stream, origin: ConsumerRecord, problem: BadRecord) -> D
         ID: id,
         SOURCE: source,
         READ_AT: place(Source(origin.topic, origin.partition, origin.offset)),
+        PRODUCED_AT: str(origin.timestamp),
     }
     headers = [*portal_headers(origin.headers), *((name, text.encode()) for name, text in ours.items())]
     return Delivery(

@@ -31,9 +31,7 @@ async def stream_status(config: Config, name: str) -> StreamStatus:
         backlog = await read_backlog(admin, reader, group, await partitions_of(admin, [stream.topic]))
         age = await oldest_age(reader, kafka, backlog)
         (description,) = await admin.describe_consumer_groups([group])
-    causes: Counter[str] = Counter()
-    async for letters, _ in waiting_letters(config, name):
-        causes.update(header_text(letter.headers, CAUSE) for letter in letters)
+    causes = Counter([header_text(letter.headers, CAUSE) async for letter in waiting_letters(kafka, stream)])
     return StreamStatus(
         topic=stream.topic,
         workers=len(description.to_object()["groups"][0]["members"]),

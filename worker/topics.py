@@ -27,7 +27,7 @@ def safe_settings(stream: Stream) -> dict[str, dict[str, str]]:
     if stream.status_topic:
         topics[stream.status_topic] = {}
     if not stream.shadow:
-        topics[stream.corrections_topic] = COMPACT
+        topics[stream.corrections_topic] = topics[stream.replayed_topic] = COMPACT
         topics[stream.review_topic] = topics[stream.dead_topic] = KEEP_FOR_EVER
     return topics
 
@@ -72,7 +72,8 @@ async def check_topics(config: Config) -> None:
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "checking the topics"):
         for stream in config.streams.values():
             settings = safe_settings(stream)
-            await partitions_of(admin, settings.keys() - {stream.corrections_topic})
+            unused = {stream.corrections_topic, stream.replayed_topic}  # by the worker itself
+            await partitions_of(admin, sorted(settings.keys() - unused))
             del settings[stream.topic]  # what the portal's topic keeps is the portal's to decide
             if not stream.allow_expiry:
                 await _check_retention(admin, settings)

@@ -60,7 +60,7 @@ def test_a_passing_failure_costs_no_message():
 def test_a_dead_letter_shrinks_until_nothing_is_left_and_then_stops_the_worker():
     stream = Stream(topic="in", model="m")
     origin = SimpleNamespace(
-        topic="in", partition=0, offset=5, key=b"kk", value=b"12345678", headers=[("h", b"1")]
+        topic="in", partition=0, offset=5, timestamp=0, key=b"kk", value=b"12345678", headers=[("h", b"1")]
     )
     letter, sizes = dead_letter(stream, origin, BadRecord("not_json", "")), []
     with pytest.raises(PaidanError, match="refuses even an empty dead letter"):

@@ -1,5 +1,6 @@
 """What goes in comes out: real workers on real Kafka, with nothing failing but the records."""
 
+import asyncio
 import base64
 import json
 import random
@@ -7,6 +8,8 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 
 import redis
+from aiokafka import AIOKafkaProducer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from models.classifier import Classifier
 from schemas.records import decode_input
@@ -97,6 +100,33 @@ def test_bad_records_become_dead_letters_and_odd_ones_are_routed(city):
     assert "PRIVATE" not in worker.output
 
 
+def test_a_header_name_in_another_encoding_blocks_nothing(city):
+    class Gbk(str):
+        def encode(self, *_):
+            return super().encode("gbk")
+
+    async def send(id, codec):
+        """As a portal written in C could. Python's clients will not, short of this."""
+        async with AIOKafkaProducer(bootstrap_servers=city.bootstrap) as portal:
+            batch = portal.create_batch()
+            batch._builder = _DefaultRecordBatchBuilderPy(2, codec, 0, -1, -1, 0, 10_000)
+            for name, headers in ((f"{id}-before", []), (id, [(Gbk("来源"), b"1")]), (f"{id}-after", [])):
+                batch.append(timestamp=None, key=name.encode(), value=record(name)[1], headers=headers)
+            await (await portal.send_batch(batch, city.stream.topic, partition=0))
+
+    city.create()
+    city.send([record("first")])
+    asyncio.run(send("plain", 0))
+    asyncio.run(send("gzip", 1))
+    route_all(city)
+    found = city.audit(
+        ["first", *(id + end for id in ("plain", "gzip") for end in ("-before", "", "-after"))]
+    )
+    assert not found.faults and not found.duplicates and not found.causes
+    headers = {each.key(): each.headers() for each in contents(city, *city.stream.output_topics)}
+    assert headers[b"plain"] == headers[b"gzip"] == [(r"\xc0\xb4Դ", b"1")]
+
+
 def test_portals_may_compress(city):
     city.table["kafka"]["compression"] = "zstd"
     city.create()
@@ -182,7 +212,7 @@ def test_an_input_one_byte_under_the_limit(city, paidan):
 
     for topic in city.stream.output_topics:
         set_topic(city, topic, {"max.message.bytes": 2 * limit})
-    assert "Raise the topic's max.message.bytes" in paidan("replay", code=1)
+    assert "Raise its max.message.bytes" in paidan("replay", code=1)
     set_topic(city, city.stream.topic, {"max.message.bytes": 2 * limit})
     assert "Replayed 1 " in paidan("replay")
     city.wait_until_drained()

@@ -21,6 +21,12 @@ from training.train import train
 ALERTS = Path(__file__).parents[2] / "deploy" / "alerts.yml"
 
 
+def delete_up_to(city, offset):
+    """What retention does to the input."""
+    admin = AdminClient(city.client)
+    next(iter(admin.delete_records([TopicPartition(city.stream.topic, 0, offset)]).values())).result()
+
+
 def test_a_label_with_no_route_stops_start_up(city, paidan):
     del city.settings["routes"]["环境保护"]
     city.create()
@@ -102,8 +108,7 @@ def test_messages_that_kafka_deleted_unread_are_reported(city, paidan):
     city.send(traffic(10).items())
     route_all(city)
     city.send(traffic(30, "later").items())
-    admin = AdminClient(city.client)
-    next(iter(admin.delete_records([TopicPartition(city.stream.topic, 0, 35)]).values())).result()
+    delete_up_to(city, 35)
     assert re.search(r"EXPIRED +25 offsets", paidan("status"))
     worker = city.start_worker()
     city.wait_until_drained()
@@ -136,6 +141,17 @@ def test_replay_sends_each_dead_letter_once_under_its_first_id(city, paidan):
     assert all(
         each.headers() == [("trace", b"7")] for each in contents(city, *city.stream.output_topics[:-1])
     )
+
+
+def test_replay_never_passes_off_a_prefix_as_the_message(city, paidan):
+    city.create()
+    set_topic(city, city.stream.dead_topic, {"max.message.bytes": 2000})
+    city.send([record("long", " " * 5000), record("short", " "), record("fine")])
+    route_all(city)
+    delete_up_to(city, 1)
+    said = paidan("replay", code=1)
+    assert "Replayed 1 " in said and "Only the beginning of long is left" in said
+    assert [each.key() for each in contents(city, city.stream.topic)] == [b"short", b"fine", b"short"]
 
 
 def test_a_busy_stream_does_not_starve_another(city, tmp_path):

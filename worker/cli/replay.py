@@ -21,7 +21,7 @@ def replay(
 
     config, done = load_config(path), Replayed()
     try:
-        asyncio.run(replay_letters(config, config.choose(stream), dismiss or (), done))
+        asyncio.run(replay_letters(config.kafka, config.streams[config.choose(stream)], dismiss or (), done))
     finally:
         print(done)
-    raise typer.Exit(1 if done.only_a_prefix else 0)
+    raise typer.Exit(1 if done.stuck else 0)
