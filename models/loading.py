@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 import msgspec
 
 from models.combiners import Pool
+from models.combiners.prior import WithPrior
 from models.files import read_json
 from models.model import Model, Prediction
 from models.runtimes import Hardware
@@ -18,13 +19,15 @@ KINDS = {
     "linear": "models.members.linear:Linear",
     "bert": "models.members.bert:Bert",
     "ptr4bert": "models.members.ptr4bert:Ptr4Bert",
+    "network": "models.members.network:NetworkMember",
+    "stacktext": "models.members.stacktext:StackText",
     "ensemble": "models.members.ensemble:Ensemble",
 }
 
 
 class MemberCard(msgspec.Struct, frozen=True):
     kind: str
-    calibration: Pool | None = None
+    calibration: Pool | WithPrior | None = None
 
     def calibrate(self, prediction: Prediction) -> Prediction:
         if self.calibration is None:

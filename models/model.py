@@ -7,14 +7,15 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.message import DecidedBy, Message
+from schemas.message import DAY_ATTRIBUTES, DecidedBy, Message
 
 Probabilities = NDArray[np.float64]  # a row per message, a column per label
 
+_EDITION = tuple((name, "8") for name in DAY_ATTRIBUTES)  # so that no recipe finds one missing
 CANARIES = (
-    Message("小区门口的公交车总是不按时来，请问什么时候能增加班次？", "公交车等太久"),
-    Message("工厂夜里排放废气，气味刺鼻，孩子上学都要戴口罩。" * 12),
-    Message("The street light outside the school has been broken for two weeks."),
+    Message("小区门口的公交车总是不按时来，请问什么时候能增加班次？", "公交车等太久", _EDITION),
+    Message("工厂夜里排放废气，气味刺鼻，孩子上学都要戴口罩。" * 12, "", _EDITION),
+    Message("The street light outside the school has been broken for two weeks.", "", _EDITION),
 )
 
 

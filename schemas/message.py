@@ -1,15 +1,19 @@
 """What a model reads, and what it decides."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
 DecidedBy = Literal["fast", "ensemble", "model", "rule", "person"]
+# What a newspaper's producer may say of the day's edition, for the stacktext recipe.
+DayAttribute = Literal["longest_title", "shortest_title", "longest_text", "shortest_text", "pages", "stage"]
+DAY_ATTRIBUTES: tuple[str, ...] = get_args(DayAttribute)
 
 
 class Message(msgspec.Struct, frozen=True, gc=False):
     text: str
     title: str = ""
+    attributes: tuple[tuple[str, str], ...] = ()  # "date" and the day's attributes, as they were written
 
 
 class Candidate(msgspec.Struct, frozen=True, gc=False):

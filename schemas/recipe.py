@@ -5,12 +5,19 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from schemas.message import DayAttribute
+
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Tokens = Annotated[int, Meta(ge=16)]
+Dropout = Annotated[float, Meta(ge=0, lt=1)]
+Units = Literal["characters", "radicals", "words"]
+NetworkName = Literal["textcnn", "dnn", "bigru", "fasttext", "udcnn-lstm", "udcnn", "lstm"]
+Optimiser = Literal["adamw", "rmsprop"]
+Ties = Literal["best-class", "first-label"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,6 +34,7 @@ class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
     encoder: str = DEFAULT_ENCODER
     tokens: Tokens = 512
     layers: Count | None = None
+    head: Literal["linear", "dpcnn", "egc"] = "linear"
     trained_layers: Count | Literal["auto", "all"] = "auto"
     epochs: Count = 3
     batch_size: Count | Literal["auto"] = "auto"
@@ -54,13 +62,47 @@ class Ptr4BertSettings(BertSettings, frozen=True, tag="ptr4bert"):
     summariser: SummariserSettings = SummariserSettings()
 
 
+class SmallNetworkSettings(Settings, frozen=True, kw_only=True):
+    """Of the networks that start from no pretrained encoder."""
+
+    tokens: Tokens = 512
+    min_count: Count = 2
+    stop_words: bool = False
+    dimension: Count = 100
+    vector_epochs: Count = 10
+    dropout: Dropout = 0.5
+    epochs: Count = 10
+    batch_size: Count | Literal["auto"] = "auto"
+    learning_rate: Positive = 3e-3
+    decay: Annotated[float, Meta(gt=0, le=1)] | None = None
+    optimiser: Optimiser = "adamw"
+
+
+class NetworkSettings(SmallNetworkSettings, frozen=True, kw_only=True, tag_field="kind", tag="network"):
+    network: NetworkName
+    units: Units = "characters"
+    new_words: bool = True
+    vectors: Literal["random", "cbow", "skip-gram"] = "random"
+    window: Count = 5
+    width: Count = 128
+
+
+class StackTextSettings(SmallNetworkSettings, frozen=True, kw_only=True, tag_field="kind", tag="stacktext"):
+    doc2vec: Literal["dm", "dbow"] = "dbow"
+    supplied: tuple[DayAttribute, ...] = ()
+
+
 class EnsembleSettings(Settings, frozen=True, tag_field="kind", tag="ensemble"):
     members: Annotated[tuple["MemberSettings", ...], Meta(min_length=2)]
-    combiner: Literal["pool"] = "pool"
+    combiner: Literal["pool", "vote", "stack"] = "pool"
+    ties: Ties = "best-class"  # of the vote
+    folds: Annotated[int, Meta(ge=2)] = 5  # of the stack
     escalate: Share | Literal["auto"] = 1.0
 
 
-MemberSettings = LinearSettings | BertSettings | Ptr4BertSettings | EnsembleSettings
+MemberSettings = (
+    LinearSettings | BertSettings | Ptr4BertSettings | NetworkSettings | StackTextSettings | EnsembleSettings
+)
 
 
 class SelfTraining(Settings, frozen=True):
@@ -71,6 +113,8 @@ class SelfTraining(Settings, frozen=True):
 
 class Recipe(Settings, frozen=True):
     model: MemberSettings
+    balance: bool = False
+    hold_out: Literal["hash", "date"] = "hash"
     self_training: SelfTraining = SelfTraining()
     target_accuracy: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     threshold_rows: Annotated[int, Meta(ge=0)] = 300

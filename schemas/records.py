@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from schemas.message import Candidate, DecidedBy, Decision, Message
+from schemas.message import DAY_ATTRIBUTES, Candidate, DecidedBy, Decision, Message
 
 MAX_INPUT_BYTES = 2**20
 MAX_ID_BYTES = 1000
@@ -33,6 +33,10 @@ _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
 # Whole pairs and other escapes are matched too, so that only a true half reaches the group.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
+_ABSENT = msgspec.Raw(b"")
+_ATTRIBUTES = msgspec.json.Decoder(
+    msgspec.defstruct("Attributes", [(name, msgspec.Raw, _ABSENT) for name in ("date", *DAY_ATTRIBUTES)])
+)
 _TEXT = msgspec.json.Decoder(str)
 _TOP_LEVEL = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -163,7 +167,13 @@ def decode_input(
     text, title = found.text or "", found.title or ""
     if not (text.strip() or title.strip()):
         raise BadRecord("no_text", f'"{fields.text}" and "{fields.title}" are both missing or blank')
-    return Input(_read_id(bytes(found.id), fields.id), Message(text, title), raw)
+    return Input(_read_id(bytes(found.id), fields.id), Message(text, title, _attributes(raw)), raw)
+
+
+def _attributes(raw: bytes) -> tuple[tuple[str, str], ...]:
+    """Never checked here: to most streams, a field of such a name means nothing."""
+    found = msgspec.structs.asdict(decode_json(raw, _ATTRIBUTES))
+    return tuple((name, bytes(token).decode().strip('"')) for name, token in found.items() if token)
 
 
 def top_level(raw: bytes) -> dict[str, msgspec.Raw]:

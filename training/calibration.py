@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 
 from models.classifier import DIGITS
 from models.combiners import Pool
+from models.combiners.prior import WithPrior
 from models.model import Probabilities
 
 MARGIN = 1.28  # standard errors: the target holds with 90% confidence
@@ -28,6 +29,16 @@ def fit_pool(
 
     logs = minimize(cost, np.zeros(len(opinions)), method="L-BFGS-B", bounds=[(-5, 5)] * len(opinions)).x
     return Pool(tuple((even * np.exp(logs)).tolist()))
+
+
+def fit_with_prior(
+    opinion: Probabilities, targets: NDArray[np.int64], unsampled: NDArray[np.int64]
+) -> WithPrior:
+    """For a member fitted on a balanced sample of rows whose targets were `unsampled`."""
+    counts = np.bincount(unsampled, minlength=opinion.shape[1]) + 1
+    shares = counts / counts.sum()
+    pool = fit_pool([opinion, np.broadcast_to(shares, opinion.shape)], targets, even=1, spread=1)
+    return WithPrior(tuple(shares.tolist()), pool)
 
 
 def _dispatchable(

@@ -48,7 +48,7 @@ class Prepared:
     share_by_digest: dict[str, ShareName]
 
 
-def prepare(data: TrainingData, folder: ModelFolder) -> Prepared:
+def prepare(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> Prepared:
     """Split the rows, so that nothing like a row that judges the model is ever learnt from."""
     rows = [*data.labelled, *data.fit_only]
     labels, targets = np.unique(np.array([row.label for row in rows], dtype=object), return_inverse=True)
@@ -62,7 +62,7 @@ def prepare(data: TrainingData, folder: ModelFolder) -> Prepared:
 
     earlier = earlier_shares(folder)
     shares = np.full(len(messages), "", dtype=object)
-    shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier)
+    shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier, by_date)
     ever_judged = [earlier.get(name, "fitting") != "fitting" for name in digests.tolist()]
     judging = np.isin(everything.groups, everything.groups[(fair & (shares != "fitting")) | ever_judged])
     shares[labelled & ~fair & ~judging] = "fitting"

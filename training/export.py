@@ -16,6 +16,7 @@ from models.files import write_json, write_whole
 from models.networks import load_network
 from models.networks.bert import Embeddings
 from models.networks.packing import Single
+from models.networks.text import TextNetwork
 from models.runtimes import Hardware, Ids
 from models.runtimes.cpu import ONNX_FILE
 from models.runtimes.plain import classify
@@ -30,7 +31,7 @@ def export_summariser(folder: Path) -> None:
     def decode(network: nn.Module, ids: Tensor) -> tuple[Tensor, ...]:
         return tuple(output[0] for output in network(ids[None], torch.ones_like(ids[None], dtype=torch.bool)))
 
-    _write(_trace(load_network(folder), decode), "fp32", folder)
+    _write(_trace(load_network(folder), decode, np.arange(7)), "fp32", folder)
 
 
 def export_classifier(folder: Path, canaries: Sequence[Ids], sample: Sequence[Ids]) -> dict[str, object]:
@@ -40,14 +41,14 @@ def export_classifier(folder: Path, canaries: Sequence[Ids], sample: Sequence[Id
     write_json(folder / REFERENCE_FILE, reference)
     plain = classify(network, sample)
 
-    graph = _trace(network, lambda network, ids: network(ids, Single(ids)))
+    graph = _trace(network, lambda network, ids: network(ids, Single(ids)), canaries[0])
     _write(_quantise(graph), "int8", folder)
     tuned = Hardware("cpu").runtime.network(folder)
     logits = tuned(sample)
     error = relative_error(logits, plain)
     fits = error <= INT8_TOLERANCE and reference_error(tuned, folder) <= INT8_TOLERANCE
     if not fits:
-        log.warning("int8 strays from fp32 with this encoder, so CPUs will serve it in fp32, more slowly")
+        log.warning("int8 strays from fp32 with this network, so CPUs will serve it in fp32, more slowly")
         _write(graph, "fp32", folder)
     agreement = float(np.mean(logits.argmax(axis=1) == plain.argmax(axis=1)))
     return {
@@ -66,16 +67,16 @@ class _OneMessage(nn.Module):
         return self.call(self.network, ids)
 
 
-def _trace(network: nn.Module, call: Callable[[nn.Module, Tensor], object]) -> onnx.ModelProto:
+def _trace(network: nn.Module, call: Callable[[nn.Module, Tensor], object], example: Ids) -> onnx.ModelProto:
     for module in network.modules():
-        if isinstance(module, Embeddings):
+        if isinstance(module, Embeddings | TextNetwork):
             module.words.half()
     with TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         path = Path(scratch, ONNX_FILE)
         # The tracing exporter keeps an LSTM as one operator over any length, and takes seconds.
         torch.onnx.export(
             _OneMessage(network, call).eval(),
-            (torch.arange(7),),
+            (torch.from_numpy(example),),
             path,
             input_names=["ids"],
             dynamic_axes={"ids": {0: "tokens"}},

@@ -13,6 +13,7 @@ from models.members.bert import read_start
 from models.model import CANARIES
 from models.networks import save_network
 from models.networks.bert import BertClassifier
+from models.networks.dpcnn import with_head
 from models.networks.packing import pack
 from models.runtimes import Ids
 from models.tokens import Vocabulary
@@ -65,8 +66,10 @@ def fit_classifier(
 
     def work(scratch: Path) -> dict[str, object]:
         sequences = read()
-        fine_tune(network, sequences, settings, job, scratch)
-        save_network(network, folder)
+        torch.manual_seed(job.recipe.seed)
+        headed = network if settings.head == "linear" else with_head(network, settings.head)
+        fine_tune(headed, sequences, settings, job, scratch)
+        save_network(headed, folder)
         if not job.needs_onnx:
             return {}
         log.info("Exporting to ONNX, and checking int8 against fp32")

@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from models.files import write_whole
 from models.runtimes.plain import device_of
 from schemas.errors import PaidanError
+from schemas.recipe import Optimiser
 from training.progress import chunks, progress
 
 CHECKPOINT_SECONDS = 60
 _WARM_UP = 0.1
+_BETAS = {"adamw": (0.9, 0.999), "rmsprop": (0.0, 0.9)}  # RMSProp is Adam with no momentum
 _SORTED_BATCHES = 16  # lengths are sorted within this many batches, which keeps padding low
 
 
@@ -28,6 +30,8 @@ class Schedule:
     learning_rate: float
     seed: int
     bf16: bool = False
+    optimiser: Optimiser = "adamw"
+    decay: float | None = None  # of the rate in each epoch; None is a straight line to zero
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -59,10 +63,11 @@ def fit_network(
         }
         for matrix, decay in [(True, 0.01), (False, 0.0)]
     ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = torch.optim.AdamW(groups, betas=_BETAS[schedule.optimiser], fused=True)
     per_epoch = math.ceil(len(lengths) / schedule.batch_size)
     steps = schedule.epochs * per_epoch
-    first = _restore(checkpoint, trained, optimiser) if checkpoint.exists() else 0
+    kept = trained | dict(network.named_buffers())  # batch norm learns those too
+    first = _restore(checkpoint, kept, optimiser) if checkpoint.exists() else 0
     saved_at = time.monotonic()
 
     with progress(description, steps, done=first) as bar:
@@ -80,7 +85,9 @@ def fit_network(
             torch.manual_seed(schedule.seed * 1_000_003 + step)
             rise, fall = (step + 1) / (_WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps)
             for group in optimiser.param_groups:
-                group["lr"] = schedule.learning_rate * min(rise, fall, 1)
+                group["lr"] = schedule.learning_rate * min(
+                    rise, schedule.decay**epoch if schedule.decay else fall, 1
+                )
             with torch.autocast(device_of(network).type, torch.bfloat16, enabled=schedule.bf16):
                 value = loss(batches[index])
             value.backward()
@@ -89,7 +96,7 @@ def fit_network(
             optimiser.zero_grad()
             bar.update()
             if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                _save(checkpoint, trained, optimiser, step + 1)
+                _save(checkpoint, kept, optimiser, step + 1)
                 saved_at = time.monotonic()
     network.eval()
     if not all(weight.isfinite().all() for weight in trained.values()):
@@ -108,17 +115,17 @@ def _batches(lengths: Sequence[int], size: int, random: np.random.Generator) -> 
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def _save(path: Path, weights: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer, step: int) -> None:
+def _save(path: Path, weights: dict[str, Tensor], optimiser: torch.optim.Optimizer, step: int) -> None:
     tensors = {"step": torch.tensor(step)}
     for name, weight in weights.items():
-        tensors |= {f"{name}/{key}": value for key, value in optimiser.state[weight].items()}
+        tensors |= {f"{name}/{key}": value for key, value in optimiser.state.get(weight, {}).items()}
         tensors[name] = weight.detach()
     write_whole(
         path, safetensors.torch.save({name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()})
     )
 
 
-def _restore(path: Path, weights: dict[str, nn.Parameter], optimiser: torch.optim.Optimizer) -> int:
+def _restore(path: Path, weights: dict[str, Tensor], optimiser: torch.optim.Optimizer) -> int:
     tensors = safetensors.torch.load_file(path)
     step = int(tensors.pop("step"))
     for key, tensor in tensors.items():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from hashlib import blake2b
 from typing import Literal, Self
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from models.files import read_json
 from models.folder import ModelFolder
+from schemas.errors import PaidanError
 from schemas.message import Message
 
 ShareName = Literal["fitting", "calibration", "gate"]
@@ -48,9 +50,9 @@ def earlier_shares(folder: ModelFolder) -> dict[str, ShareName]:
 
 
 def assign_shares(
-    examples: Examples, digests: Sequence[str], earlier: Mapping[str, ShareName]
+    examples: Examples, digests: Sequence[str], earlier: Mapping[str, ShareName], by_date: bool = False
 ) -> list[ShareName]:
-    """A group goes where its hash says. One that grows keeps its share, though its hash may change."""
+    """A group goes where its hash or date says. One that grows keeps its share, though those may change."""
     groups: list[int] = examples.groups.tolist()
     members = defaultdict(list)
     for group, digest in zip(groups, digests, strict=True):
@@ -60,7 +62,10 @@ def assign_shares(
         for group, found in members.items()
         if (known := [earlier[digest] for digest in found if digest in earlier])
     }
-    shares = {group: settled.get(group) or _hashed_share(min(found)) for group, found in members.items()}
+    fresh = (
+        _dated_shares(examples) if by_date else {g: _hashed_share(min(found)) for g, found in members.items()}
+    )
+    shares = fresh | settled
 
     # A label whose only examples were held out could never be predicted.
     pairs = sorted(zip(digests, groups, examples.targets.tolist(), strict=True))
@@ -74,5 +79,24 @@ def assign_shares(
 
 def _hashed_share(digest: str) -> ShareName:
     # Hashed again, because the least of several digests leans towards zero.
-    position = int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32
+    return _share_at(int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32)
+
+
+def _dated_shares(examples: Examples) -> dict[int, ShareName]:
+    """Whole days: the last go to the gate, and those before to calibration. A group goes by its latest."""
+    try:
+        days = [date.fromisoformat(dict(m.attributes)["date"][:10]).toordinal() for m in examples.messages]
+    except (KeyError, ValueError):
+        raise PaidanError(
+            'This recipe holds out the latest days, so every labelled row needs a "date" such as 2023-07-01. '
+            'Add it, or set hold_out = "hash" in the recipe.'
+        ) from None
+    later = 1 - np.sort(days).searchsorted(days, side="right") / len(days)
+    return {
+        group: _share_at(position)
+        for position, group in sorted(zip(later, examples.groups.tolist(), strict=True), reverse=True)
+    }
+
+
+def _share_at(position: float) -> ShareName:
     return "gate" if position < GATE else "calibration" if position < GATE + CALIBRATION else "fitting"

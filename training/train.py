@@ -53,7 +53,7 @@ def train_version(
     data: TrainingData, out: Path, recipe: Recipe, recipe_name: str, device: Device
 ) -> Manifest:
     folder = ModelFolder(out)
-    prepared = prepare(data, folder)
+    prepared = prepare(data, folder, by_date=recipe.hold_out == "date")
     labels, shares = prepared.labels, prepared.shares
     rows = {str(name): len(share) for name, share in shares.items()}
     log.info("%d labels; rows: %s", len(labels), ", ".join(f"{n:,} {name}" for name, n in rows.items()))

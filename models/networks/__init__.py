@@ -10,10 +10,40 @@ from torch import nn
 
 from models.files import read_json, write_json, write_whole
 from models.networks.bert import BertClassifier, BertShape
+from models.networks.bigru import TextBiGru
+from models.networks.dnn import Dnn
+from models.networks.dpcnn import HeadedBert, HeadedShape
+from models.networks.fasttext import FastText
 from models.networks.pointer_generator import PointerGenerator, PointerShape
+from models.networks.stacknet import StackNet, StackShape
+from models.networks.text import TextNetwork, TextShape
+from models.networks.textcnn import TextCnn
+from models.networks.udcnn import UdcnnLstm
+from schemas.recipe import NetworkName
 
-Shape = BertShape | PointerShape
-NETWORKS: dict[type, Callable[[Any], nn.Module]] = {BertShape: BertClassifier, PointerShape: PointerGenerator}
+TEXT_NETWORKS: dict[NetworkName, Callable[[TextShape], TextNetwork]] = {
+    "textcnn": TextCnn,
+    "dnn": Dnn,
+    "bigru": TextBiGru,
+    "fasttext": FastText,
+    "udcnn-lstm": UdcnnLstm,
+    "udcnn": UdcnnLstm,
+    "lstm": UdcnnLstm,
+}
+
+
+def text_network(shape: TextShape) -> TextNetwork:
+    return TEXT_NETWORKS[shape.network](shape)
+
+
+Shape = BertShape | HeadedShape | PointerShape | TextShape | StackShape
+NETWORKS: dict[type, Callable[[Any], nn.Module]] = {
+    BertShape: BertClassifier,
+    HeadedShape: HeadedBert,
+    PointerShape: PointerGenerator,
+    TextShape: text_network,
+    StackShape: StackNet,
+}
 
 SHAPE_FILE = "network.json"
 WEIGHTS_FILE = "network.safetensors"

@@ -24,6 +24,9 @@ class Layout(Protocol):
     def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
         """Attention within each sequence, on (tokens, heads, width) tensors."""
 
+    def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """A row for each sequence, padded with zeros, and the mask of what is real."""
+
 
 class Single:
     """One sequence, of any length: the form that is exported to ONNX."""
@@ -33,6 +36,9 @@ class Single:
 
     def firsts(self, tokens: Tensor) -> Tensor:
         return tokens[:1]
+
+    def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        return tokens[None], self.positions[None] >= 0
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
         scores = query.transpose(0, 1) @ key.permute(1, 2, 0) * float(query.shape[-1]) ** -0.5
@@ -70,9 +76,12 @@ class Packed:
     def _slots(self) -> Tensor:
         return self._mask.flatten().nonzero().squeeze(1)
 
-    def _pad(self, tokens: Tensor) -> Tensor:
+    def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         padded = tokens.new_zeros(self._mask.numel(), *tokens.shape[1:]).index_copy_(0, self._slots, tokens)
-        return padded.unflatten(0, self._mask.shape).transpose(1, 2)
+        return padded.unflatten(0, self._mask.shape), self._mask
+
+    def _pad(self, tokens: Tensor) -> Tensor:
+        return self.rectangle(tokens)[0].transpose(1, 2)
 
 
 def pack(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Packed]:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,9 +14,10 @@ from models.model import Model, Prediction
 from models.runtimes import Hardware
 from schemas.message import Message
 from schemas.recipe import EnsembleSettings, MemberSettings, Recipe
-from training.calibration import fit_pool
+from training.calibration import fit_pool, fit_with_prior
 from training.data import Prepared
 from training.progress import predict
+from training.sampling import balanced
 from training.split import Examples
 
 
@@ -90,9 +91,16 @@ def fit_member(settings: MemberSettings, job: Job, folder: Path) -> Prediction:
     """
     kind = str(settings.__struct_config__.tag)
     job.note(folder, kind=kind)
-    prediction = resolve_name(f"{__name__}.{kind}:fit")(settings, job, folder)
-    card = MemberCard(kind)
-    if not isinstance(settings, EnsembleSettings):  # its combiner has done this already
+    fit = resolve_name(f"{__name__}.{kind}:fit")
+    if isinstance(settings, EnsembleSettings):  # its members are sampled, and its combiner calibrates
+        prediction, card = fit(settings, job, folder), MemberCard(kind)
+    elif job.recipe.balance:
+        prediction = fit(settings, replace(job, fitting=balanced(job.fitting, job.recipe.seed)), folder)
+        card = MemberCard(
+            kind, fit_with_prior(prediction.probabilities, job.calibration.targets, job.fitting.targets)
+        )
+    else:
+        prediction = fit(settings, job, folder)
         card = MemberCard(
             kind, fit_pool([prediction.probabilities], job.calibration.targets, even=1, spread=1)
         )

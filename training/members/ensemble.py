@@ -1,23 +1,44 @@
 """Fits an ensemble: each member, then the combiner, then the share to escalate."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from models.files import write_json
 from models.members.ensemble import Merging, member_folder
-from models.model import Prediction
-from schemas.recipe import EnsembleSettings
-from training.calibration import escalation_share, fit_pool
+from models.model import Prediction, Probabilities
+from schemas.recipe import EnsembleSettings, MemberSettings
+from training.calibration import escalation_share
+from training.combiners import Opinions, fit_combiner
+from training.folds import fit_folds
 from training.members import Job, fit_member
 
 
+class Fitted(NamedTuple):
+    judged: Prediction  # of the calibration rows
+    out_of_fold: Probabilities | None = None
+
+
 def fit(settings: EnsembleSettings, job: Job, folder: Path) -> Prediction:
-    first, *others = (
-        fit_member(member, job, member_folder(folder, i)) for i, member in enumerate(settings.members)
-    )
+    members = [
+        fit_for(settings, member, job, member_folder(folder, i)) for i, member in enumerate(settings.members)
+    ]
+    return combine(settings, members, job, folder)
+
+
+def fit_for(ensemble: EnsembleSettings, member: MemberSettings, job: Job, folder: Path) -> Fitted:
+    if ensemble.combiner == "stack":
+        return Fitted(*fit_folds(member, ensemble.folds, job, folder))
+    return Fitted(fit_member(member, job, folder))
+
+
+def combine(settings: EnsembleSettings, members: Sequence[Fitted], job: Job, folder: Path) -> Prediction:
+    first, *others = (member.judged for member in members)
     opinions = [prediction.probabilities for prediction in (first, *others)]
-    combiner = fit_pool(opinions, job.calibration.targets, even=1 / len(opinions), spread=0.25)
+    out_of_fold = [member.out_of_fold for member in members if member.out_of_fold is not None]
+    combiner = fit_combiner(settings, Opinions(opinions, out_of_fold), job)
 
     if not len(job.calibration):
         share = 1.0
@@ -27,7 +48,7 @@ def fit(settings: EnsembleSettings, job: Job, folder: Path) -> Prediction:
         share = settings.escalate
     merging = Merging(len(opinions), combiner, _settle_from(first, share))
     write_json(folder / "ensemble.json", merging)
-    job.note(folder, escalate=share, settle_from=merging.settle_from, weights=combiner.weights)
+    job.note(folder, escalate=share, settle_from=merging.settle_from, **combiner.facts)
     return merging(first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others])
 
 

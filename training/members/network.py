@@ -1,0 +1,52 @@
+"""Fits the `network` member."""
+
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from models.files import write_json
+from models.lexicon import LEXICON_FILE, Lexicon, Splitter
+from models.members.network import NetworkMember
+from models.model import CANARIES, Prediction
+from models.networks import text_network
+from models.networks.text import TextShape
+from schemas.recipe import NetworkSettings
+from training.members import Job
+from training.small_networks import common_tokens, fit_small_network, save_small_network
+
+
+def fit(settings: NetworkSettings, job: Job, folder: Path) -> Prediction:
+    job.once(folder, partial(_fit, settings, job, folder))
+    return job.judge(NetworkMember.load(folder, job.hardware))
+
+
+def _fit(settings: NetworkSettings, job: Job, folder: Path, scratch: Path) -> dict[str, object]:
+    split = Splitter(settings.units, settings.tokens, settings.new_words)
+    pretrained = settings.vectors != "random"
+    distinct = list(dict.fromkeys(job.fitting.messages + (job.unlabelled.messages if pretrained else [])))
+    texts = split(distinct)
+    lexicon = Lexicon(split, common_tokens(texts, settings))
+    write_json(folder / LEXICON_FILE, lexicon)
+    numbered = dict(zip(distinct, map(lexicon.number, texts), strict=True))
+    sequences = [numbered[message] for message in job.fitting.messages]
+
+    torch.manual_seed(job.recipe.seed)
+    vocabulary = len(lexicon.entries) + 1
+    network = text_network(
+        TextShape(
+            settings.network,
+            vocabulary,
+            settings.dimension,
+            settings.width,
+            settings.dropout,
+            len(job.labels),
+        )
+    )
+    if pretrained:
+        from training.vectors import fit_word_vectors  # gensim takes a second to import
+
+        ids, vectors = fit_word_vectors(list(numbered.values()), settings, job.recipe.seed)
+        network.words.weight.data[ids] = torch.from_numpy(vectors)
+    fit_small_network(network, sequences, settings, job, scratch)
+    return save_small_network(network, lexicon.read(CANARIES), sequences, folder) | {"vocabulary": vocabulary}

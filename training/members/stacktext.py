@@ -1,0 +1,62 @@
+"""Fits the `stacktext` member. StackNet learns from inferred vectors, since those are what it is served."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from statistics import median
+
+import torch
+
+from models.attributes import Attributes, measure
+from models.files import write_json
+from models.lexicon import Splitter
+from models.members.stacktext import FEATURES_FILE, Features, StackText
+from models.model import CANARIES, Prediction
+from models.networks.stacknet import StackNet, StackShape
+from schemas.message import Message
+from schemas.recipe import StackTextSettings
+from training.members import Job
+from training.progress import in_chunks
+from training.small_networks import common_tokens, fit_small_network, save_small_network
+from training.vectors import fit_document_vectors
+
+
+def fit(settings: StackTextSettings, job: Job, folder: Path) -> Prediction:
+    job.once(folder, partial(_fit, settings, job, folder))
+    return job.judge(StackText.load(folder, job.hardware))
+
+
+def _fit(settings: StackTextSettings, job: Job, folder: Path, scratch: Path) -> dict[str, object]:
+    messages = list(dict.fromkeys(job.fitting.messages))  # a balanced sample repeats them
+    features = Features(Splitter("words", settings.tokens), fit_attributes(messages, settings.supplied))
+    write_json(folder / FEATURES_FILE, features)
+    documents = features.split(list(dict.fromkeys(job.texts)))
+    vectors = fit_document_vectors(documents, common_tokens(documents, settings), settings, job.recipe.seed)
+    vectors.save(folder)
+    read = partial(features.read, vectors)
+    inferred = dict(zip(messages, chain.from_iterable(in_chunks("Doc2Vec", read, messages)), strict=True))
+    sequences = [inferred[message] for message in job.fitting.messages]
+
+    torch.manual_seed(job.recipe.seed)
+    network = StackNet(StackShape(settings.dimension, settings.dropout, len(job.labels)))
+    fit_small_network(network, sequences, settings, job, scratch)
+    return save_small_network(network, read(CANARIES), sequences, folder) | {
+        "frozen": features.attributes.frozen
+    }
+
+
+def fit_attributes(messages: Sequence[Message], supplied: Sequence[str]) -> Attributes:
+    """Rows with no date count as one day."""
+    days = defaultdict(list)
+    for message in messages:
+        days[dict(message.attributes).get("date", "")[:10]].append(message)
+    medians = {"pages": 1.0, "stage": 1.0}  # these cannot be worked out from the rows
+    for name, extreme in [("longest", max), ("shortest", min)]:
+        for field in ("title", "text"):
+            medians[f"{name}_{field}"] = median(
+                extreme(len(getattr(message, field)) for message in day) for day in days.values()
+            )
+    frozen = {name: value for name, value in medians.items() if name not in supplied}
+    return Attributes(frozen, measure(messages, frozen).max(axis=0).clip(min=1).tolist())
