@@ -30,14 +30,17 @@ class Variant(NamedTuple):
     self_training: dict[str, Any]
 
 
-# Each is the cascade. The last three train the summariser only briefly, to keep the run short.
+# Each is the cascade. The summariser trains only briefly, to keep the run short.
 BRIEF = {"masked_epochs": 0, "summariser": {"epochs": 1, "batch_size": 64}}
 METHODS = {
-    "supervised": Variant((), {}, {}),
-    "default": Variant(BOTH, {}, {}),
-    "no-masked-language": Variant(BOTH, BRIEF, {}),
+    "supervised": Variant((), BRIEF, {}),
+    "masked-language": Variant(BOTH, BRIEF | {"masked_epochs": 6}, {}),
+    "topics": Variant(BOTH, BRIEF, {}),
     "confidence": Variant(BOTH, BRIEF, {"selection": "confidence", "rounds": 1}),
     "cosine": Variant(BOTH, BRIEF, PAPER),
+    "masked-language-confidence": Variant(
+        BOTH, BRIEF | {"masked_epochs": 6}, {"selection": "confidence", "rounds": 1}
+    ),
 }
 
 

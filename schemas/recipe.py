@@ -25,7 +25,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
-    c: Positive = 0.5
+    c: Positive | Literal["auto"] = "auto"
     title_weight: Positive = 0.5
     topics: Annotated[int, Meta(ge=0)] = 200
 

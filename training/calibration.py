@@ -14,7 +14,9 @@ from models.model import Probabilities
 MARGIN = 1.28  # standard errors: the target holds with 90% confidence
 ACCURACY_TOLERANCE = 0.0005  # what a cascade may give up against its full ensemble
 DISPATCH_TOLERANCE = 0.005
-ESCALATION_MARGIN = 1.25  # a few hundred rows show only some of the messages on which the members differ
+# A few hundred rows show only some of the messages on which the members differ. In cross-validation
+# over thousands, the ensemble went on gaining up to this share.
+LEAST_ESCALATED = 0.2
 
 
 def fit_pool(
@@ -61,7 +63,7 @@ def review_threshold(probabilities: Probabilities, targets: NDArray[np.int64], t
 
 
 def escalation_share(first: Probabilities, full: Probabilities, target: float) -> float:
-    """The smallest share that keeps the full ensemble's accuracy and dispatch share, with a margin.
+    """The smallest share that keeps the full ensemble's accuracy and dispatch share.
 
     The ensemble's probabilities stand in for the labels. The two differ on so few rows that true
     labels would make the answer jump with each one.
@@ -79,5 +81,5 @@ def escalation_share(first: Probabilities, full: Probabilities, target: float) -
     for percent in range(1, 100):
         accuracy, dispatch = quality(percent / 100)
         if accuracy >= best_accuracy - ACCURACY_TOLERANCE and dispatch >= best_dispatch - DISPATCH_TOLERANCE:
-            return min(1.0, ESCALATION_MARGIN * percent / 100)
+            return max(LEAST_ESCALATED, percent / 100)
     return 1.0

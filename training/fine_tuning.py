@@ -14,7 +14,7 @@ from models.model import CANARIES
 from models.networks import save_network
 from models.networks.bert import BertClassifier
 from models.networks.dpcnn import with_head
-from models.networks.packing import pack
+from models.networks.packing import pack, send
 from models.runtimes import Ids
 from models.tokens import Vocabulary
 from schemas.errors import PaidanError
@@ -97,12 +97,12 @@ def fine_tune(
         for module in (network.embeddings, network.widen, network.layers[:depth]):
             module.requires_grad_(False)
         states = FrozenStates(network, sequences, depth, scratch)
-    targets = torch.from_numpy(job.fitting.targets).to(device)
 
     def loss(rows: list[int]) -> Tensor:
+        targets = send(job.fitting.targets[rows], device)
         if depth:
-            return F.cross_entropy(network.upper(*states[rows], depth), targets[rows])
-        return F.cross_entropy(network(*pack([sequences[row] for row in rows], device)), targets[rows])
+            return F.cross_entropy(network.upper(*states[rows], depth), targets)
+        return F.cross_entropy(network(*pack([sequences[row] for row in rows], device)), targets)
 
     lengths = [len(sequence) for sequence in sequences]
     fit_network("Fine-tuning", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")

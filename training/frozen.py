@@ -10,7 +10,7 @@ from torch import Tensor
 
 from models.files import read_json, write_json
 from models.networks.bert import BertClassifier
-from models.networks.packing import Packed, pack
+from models.networks.packing import Packed, pack, send
 from models.runtimes import Ids
 from models.runtimes.plain import device_of
 from training.loop import has_bf16
@@ -45,5 +45,5 @@ class FrozenStates:
 
     def __getitem__(self, rows: list[int]) -> tuple[Tensor, Packed]:
         states = [self._states[self._bounds[row] : self._bounds[row + 1]] for row in rows]
-        hidden = torch.from_numpy(np.concatenate(states)).to(self._device, torch.float32)
+        hidden = send(np.concatenate(states), self._device).float()
         return hidden, Packed([len(state) for state in states], self._device)

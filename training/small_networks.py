@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from models.networks import save_network
-from models.networks.packing import pad
+from models.networks.packing import pad, send
 from models.networks.stacknet import StackNet
 from models.networks.text import TextNetwork
 from models.runtimes import Ids
@@ -52,11 +53,11 @@ def fit_small_network(
     lengths = [len(sequence) for sequence in sequences]
     # Every row is on the device beforehand, so that no step waits for a copy.
     ids, mask = (F.pad(each, (0, _LEAST_LENGTH)) for each in pad(sequences, device))
-    targets = torch.from_numpy(job.fitting.targets).to(device)
+    targets = send(job.fitting.targets, device)
 
     def loss(rows: list[int]) -> Tensor:
         longest = max(_LEAST_LENGTH, *(lengths[row] for row in rows))
-        batch = torch.tensor(rows).to(device, non_blocking=True)
+        batch = send(np.array(rows), device)
         return F.cross_entropy(network.logits(ids[batch, :longest], mask[batch, :longest]), targets[batch])
 
     automatic = min(max(len(sequences) // _STEPS_PER_EPOCH, 16), 256)

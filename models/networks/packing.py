@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention.varlen import varlen_attn
 
 from models.runtimes import Ids
+
+
+def send(array: NDArray[Any], device: torch.device) -> Tensor:
+    """Without waiting for a GPU to finish its queue, so that the next batch is prepared meanwhile."""
+    return torch.from_numpy(array).to(device, non_blocking=True)
 
 
 class Layout(Protocol):
@@ -49,8 +55,9 @@ class Packed:
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         bounds = np.concatenate([[0], np.cumsum(lengths)])
         self.longest = max(lengths)
-        self.bounds = torch.from_numpy(bounds).to(device, torch.int32)
-        self.positions = torch.from_numpy(np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)).to(device)
+        self.bounds = send(bounds.astype(np.int32), device)
+        self.positions = send(np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths), device)
+        self._lengths = np.array(lengths)
         self._flash = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
 
     def firsts(self, tokens: Tensor) -> Tensor:
@@ -74,7 +81,7 @@ class Packed:
 
     @cached_property
     def _slots(self) -> Tensor:
-        return self._mask.flatten().nonzero().squeeze(1)
+        return send(np.flatnonzero(np.arange(self.longest) < self._lengths[:, None]), self.bounds.device)
 
     def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         padded = tokens.new_zeros(self._mask.numel(), *tokens.shape[1:]).index_copy_(0, self._slots, tokens)
@@ -85,7 +92,7 @@ class Packed:
 
 
 def pack(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Packed]:
-    ids = torch.from_numpy(np.concatenate(sequences)).to(device)
+    ids = send(np.concatenate(sequences), device)
     return ids, Packed([len(sequence) for sequence in sequences], device)
 
 
@@ -95,4 +102,4 @@ def pad(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]
     mask = np.arange(lengths.max()) < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)
     ids[mask] = np.concatenate(sequences)
-    return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
+    return send(ids, device), send(mask, device)

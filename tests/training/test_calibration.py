@@ -47,9 +47,9 @@ def test_rows_of_equal_confidence_pass_or_fail_together():
 def test_escalation_stops_where_the_ensemble_stops_helping():
     sure = np.linspace(0.55, 0.999, 1000)
     first = np.stack([sure, 1 - sure], axis=1)
-    full = np.where((np.arange(1000) < 200)[:, None], [0.01, 0.99], [0.999, 0.001])
-    assert escalation_share(first, full, 0.95) == 0.25
-    assert escalation_share(first, first, 0.95) < 0.02
+    full = np.where((np.arange(1000) < 300)[:, None], [0.01, 0.99], [0.999, 0.001])
+    assert escalation_share(first, full, 0.95) == 0.3
+    assert escalation_share(first, first, 0.95) == 0.2
 
 
 def test_metrics_of_a_worked_example():

@@ -24,6 +24,7 @@ from training.salience import salience
 from training.split import Examples
 
 _MOST_UNLABELLED = 20_000
+_LONG_TEXT = 150  # characters
 
 
 def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
@@ -85,7 +86,11 @@ def _topics(features: csr_array, wanted: int, seed: int) -> NDArray[np.float32]:
 def _fit_svm(
     features: csr_array, examples: Examples, settings: LinearSettings, job: Job
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    svm = LinearSVC(C=settings.c, tol=1e-2, dual=True, random_state=job.recipe.seed)
+    # On validation rows, long texts did best with a harder margin fitted over all labels at once.
+    long = np.mean([len(message.text) for message in examples.messages]) >= _LONG_TEXT
+    c, method = (1.5, "crammer_singer") if long else (0.5, "ovr")
+    c = c if settings.c == "auto" else settings.c
+    svm = LinearSVC(C=c, multi_class=method, tol=1e-2, dual=True, random_state=job.recipe.seed)
     svm.fit(features, examples.targets)
     # With two classes, scikit-learn keeps one column: the second class against the first.
     signs = np.array([-1, 1] if len(svm.classes_) == 2 else 1, np.float32)
