@@ -30,23 +30,23 @@ class Variant(NamedTuple):
     self_training: dict[str, Any]
 
 
-# Each is the cascade. The summariser trains only briefly, to keep the run short.
-BRIEF = {"masked_epochs": 0, "summariser": {"epochs": 1, "batch_size": 64}}
+# Each is the cascade. All but the default train briefly, to keep the run short.
+BRIEF = {"masked_epochs": 0, "views": False, "epochs": 3, "summariser": {"epochs": 1, "batch_size": 64}}
 METHODS = {
+    "default": Variant(BOTH, {}, {}),
     "supervised": Variant((), BRIEF, {}),
     "masked-language": Variant(BOTH, BRIEF | {"masked_epochs": 6}, {}),
     "topics": Variant(BOTH, BRIEF, {}),
     "confidence": Variant(BOTH, BRIEF, {"selection": "confidence", "rounds": 1}),
     "cosine": Variant(BOTH, BRIEF, PAPER),
-    "masked-language-confidence": Variant(
-        BOTH, BRIEF | {"masked_epochs": 6}, {"selection": "confidence", "rounds": 1}
-    ),
 }
 
 
 def _paper(unlabelled: tuple[str, ...] = BOTH[:1], **summariser: Any) -> Variant:
     summariser |= {"batch_size": 64}
-    return Variant(unlabelled, {"reads": "summary", "masked_epochs": 0, "summariser": summariser}, PAPER)
+    return Variant(
+        unlabelled, {"reads": "summary", "epochs": 3, "masked_epochs": 0, "summariser": summariser}, PAPER
+    )
 
 
 # Each is one network alone, in the paper's form and on its 20/80 split.

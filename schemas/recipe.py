@@ -57,6 +57,8 @@ class SummariserSettings(Settings, frozen=True):
 class Ptr4BertSettings(BertSettings, frozen=True, tag="ptr4bert"):
     tokens: Tokens = 128
     trained_layers: Count | Literal["auto", "all"] = 2
+    epochs: Count = 4
+    views: bool = True
     reads: Literal["clauses", "summary"] = "clauses"
     attention_weight: Annotated[float, Meta(ge=0)] = 0.25
     summariser: SummariserSettings = SummariserSettings()

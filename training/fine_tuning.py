@@ -57,30 +57,30 @@ def start_encoder(settings: BertSettings, job: Job, folder: Path) -> tuple[BertC
 def fit_classifier(
     network: BertClassifier,
     vocabulary: Vocabulary,
-    read: Callable[[], Sequence[Ids]],
+    read: Callable[[], Sequence[Sequence[Ids]]],
     settings: BertSettings,
     job: Job,
     folder: Path,
 ) -> None:
-    """`read` gives the sequences of the job's fitting rows."""
+    """`read` gives one or more views of the job's fitting rows. The first is the one that is served."""
 
     def work(scratch: Path) -> dict[str, object]:
-        sequences = read()
+        views = read()
         torch.manual_seed(job.recipe.seed)
         headed = network if settings.head == "linear" else with_head(network, settings.head)
-        fine_tune(headed, sequences, settings, job, scratch)
+        fine_tune(headed, views, settings, job, scratch)
         save_network(headed, folder)
         if not job.needs_onnx:
             return {}
         log.info("Exporting to ONNX, and checking int8 against fp32")
         canaries = read_start(vocabulary, CANARIES, min(settings.tokens, 128))
-        return export_classifier(folder, canaries, sequences[:: len(sequences) // _CHECKED_ROWS + 1])
+        return export_classifier(folder, canaries, views[0][:: len(views[0]) // _CHECKED_ROWS + 1])
 
     job.once(folder, work)
 
 
 def fine_tune(
-    network: BertClassifier, sequences: Sequence[Ids], settings: BertSettings, job: Job, scratch: Path
+    network: BertClassifier, views: Sequence[Sequence[Ids]], settings: BertSettings, job: Job, scratch: Path
 ) -> None:
     device = torch.device(job.hardware.name)
     network.to(device)
@@ -89,10 +89,11 @@ def fine_tune(
     if isinstance(trained, str):
         trained = layers if trained == "all" or device.type == "cuda" else CPU_TRAINED_LAYERS
     depth = max(0, layers - trained)
-    schedule = _schedule(settings, len(sequences), layers - depth, job.recipe.seed, device)
+    schedule = _schedule(settings, len(views[0]), layers - depth, job.recipe.seed, device)
     precision = "bf16" if schedule.bf16 else "fp32"
     log.info("Fine-tuning %d of %d layers on %s in %s", layers - depth, layers, device, precision)
 
+    sequences = [sequence for view in views for sequence in view]
     if depth:
         for module in (network.embeddings, network.widen, network.layers[:depth]):
             module.requires_grad_(False)
@@ -100,11 +101,14 @@ def fine_tune(
 
     def loss(rows: list[int]) -> Tensor:
         targets = send(job.fitting.targets[rows], device)
+        # The served view gets two draws to each other view's one.
+        draws = torch.randint(len(views) + 1, (len(rows),)) % len(views)
+        rows = (draws * len(views[0]) + torch.tensor(rows)).tolist()
         if depth:
             return F.cross_entropy(network.upper(*states[rows], depth), targets)
         return F.cross_entropy(network(*pack([sequences[row] for row in rows], device)), targets)
 
-    lengths = [len(sequence) for sequence in sequences]
+    lengths = [len(sequence) for sequence in views[0]]
     fit_network("Fine-tuning", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
 
 

@@ -20,7 +20,7 @@ def test_the_default_encoder_learns_the_sample_and_survives_int8(tmp_path):
     model = {
         "kind": "ptr4bert",
         "tokens": 48,
-        "trained_layers": 2,
+        "views": False,
         "summariser": {"epochs": 1, "min_titles": 50},
     }
     data = toy.write(tmp_path / "rows.jsonl", fitted)

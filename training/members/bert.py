@@ -18,11 +18,11 @@ def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
     vocabulary.save(folder)
     write_json(folder / READING_FILE, Reading(settings.tokens))
 
-    def read() -> list[Ids]:
+    def read() -> list[list[Ids]]:
         parts = in_chunks(
             "Tokenizing", partial(read_start, vocabulary, limit=settings.tokens), job.fitting.messages
         )
-        return [ids for part in parts for ids in part]
+        return [[ids for part in parts for ids in part]]
 
     fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
     return job.judge(Bert.load(folder, job.hardware))

@@ -39,7 +39,7 @@ def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
     reading = Reading(settings.tokens, settings.reads, settings.attention_weight, source_tokens)
     write_json(folder / READING_FILE, reading)
 
-    def read() -> list[Ids]:
+    def read() -> list[list[Ids]]:
         reader = Reader.load(folder, job.hardware)
         digests = [
             digest
@@ -48,7 +48,13 @@ def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
         ]
         picker, sequences = compose_out_of_fold(reader, digests, job.fitting)
         picker.save(folder)
-        return sequences
+        if not settings.views or settings.reads == "summary":
+            return [sequences]
+        # Reading a row in other ways keeps BERT from leaning on the title, or on salient clauses alone.
+        _, untitled = compose_out_of_fold(
+            reader, [d._replace(title=d.title[:0]) for d in digests], job.fitting
+        )
+        return [sequences, untitled, [vocabulary.join([d.title, d.body], settings.tokens) for d in digests]]
 
     fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
     return job.judge(Ptr4Bert.load(folder, job.hardware))

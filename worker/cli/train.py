@@ -9,7 +9,12 @@ from worker.cli.model_options import Device
 def train(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled JSON Lines.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to add a version to.")],
-    recipe: Annotated[str, typer.Option(help="cascade, fast, bert, ptr4bert, or a TOML file.")] = "cascade",
+    recipe: Annotated[
+        str,
+        typer.Option(
+            help="A TOML file, or cascade, fast, bert, ptr4bert, e3w, legact, legact-lite, stacktext, udcnn-lstm."
+        ),
+    ] = "cascade",
     unlabelled: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Messages to learn from without labels. Repeatable."),
