@@ -11,15 +11,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.errors import PaidanError
+from schemas.errors import MissingAttribute
 from schemas.message import DAY_ATTRIBUTES, Message
 
 ATTRIBUTES = ("title_length", "text_length", *DAY_ATTRIBUTES)
 FIXED_POINT = 4096  # the runtimes carry whole numbers, so features travel as multiples of 1 / this
-
-
-class MissingAttribute(PaidanError):
-    pass
 
 
 def measure(messages: Sequence[Message], frozen: dict[str, float]) -> NDArray[np.float64]:

@@ -23,6 +23,7 @@ Cause = Literal[
     "not_object",
     "wrong_type",
     "no_text",
+    "no_attribute",
     "model_error",
     "rejected",
 ]

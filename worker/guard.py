@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Protocol
 
-from schemas.errors import PaidanError
+from schemas.errors import MissingAttribute, PaidanError
 from schemas.message import Decision, Message
 from schemas.records import BadRecord
 
@@ -39,8 +39,10 @@ class Guard:
         """Halves a failing batch until the message at fault stands alone."""
         try:
             return self._try(messages)
-        except Exception:
+        except Exception as error:
             if len(messages) == 1:
+                if isinstance(error, MissingAttribute):  # the producer's fault, however many there are
+                    return [BadRecord("no_attribute", str(error))]
                 return self._second_chance(messages[0])
         half = len(messages) // 2
         return [*self.decide(messages[:half]), *self.decide(messages[half:])]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from schemas.config import Worker
-from schemas.errors import PaidanError
+from schemas.errors import MissingAttribute, PaidanError
 from schemas.message import Message
 from schemas.records import BadRecord
 from schemas.stream import Stream
@@ -49,6 +49,14 @@ def test_only_the_messages_at_fault_are_given_up():
     assert outcomes(guard, "AB") == "!!"
     with pytest.raises(PaidanError, match="more than 3 messages in a row"):
         outcomes(guard, "CD")
+
+
+def test_any_number_of_messages_may_lack_an_attribute_without_the_model_being_blamed():
+    def lacking(_):
+        raise MissingAttribute('no "pages"')
+
+    problems = guarded(lacking).decide([*map(Message, "abcdefg")])
+    assert [(problem.cause, str(problem)) for problem in problems] == [("no_attribute", 'no "pages"')] * 7
 
 
 def test_a_passing_failure_costs_no_message():

@@ -28,4 +28,4 @@ def test_one_worker_routes_with_every_papers_recipe(bootstrap, toy_paper, tmp_pa
                 [decode_input(raw).message for raw in sent.values()]
             )
             assert found.labels == {id: decision.label for id, decision in zip(sent, decisions, strict=True)}
-            assert found.causes == ({"no-pages": "model_error"} if name == "stacktext" else {})
+            assert found.causes == ({"no-pages": "no_attribute"} if name == "stacktext" else {})
