@@ -40,11 +40,12 @@ def tiny_recipe(name, encoder):
 
 
 @pytest.fixture(scope="session")
-def toy_paper(train_toy, tiny_encoder):
-    """The model folder of a recipe, by name."""
+def toy_paper(train_toy, tmp_path_factory):
+    """The model folder of a recipe, by name. E3W gets the architecture of its default encoder."""
+    ernie = toy.encoder(tmp_path_factory.mktemp("ernie"), "ernie", hidden_act="relu")
 
     @cache
     def run(name, device="cpu"):
-        return train_toy(rows=news(400), device=device, **tiny_recipe(name, tiny_encoder))
+        return train_toy(rows=news(400), device=device, **tiny_recipe(name, ernie))
 
     return run

@@ -12,7 +12,8 @@ def train(
     recipe: Annotated[
         str,
         typer.Option(
-            help="A TOML file, or cascade, fast, bert, ptr4bert, e3w, legact, legact-lite, stacktext, udcnn-lstm."
+            help="A TOML file, or one of cascade, fast, bert, ptr4bert, "
+            "e3w, legact, legact-lite, stacktext, udcnn-lstm."
         ),
     ] = "cascade",
     unlabelled: Annotated[
