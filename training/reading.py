@@ -36,9 +36,11 @@ _LABEL = msgspec.json.Decoder(_Labelled)
 
 def read_rows(path: Path, on_bad_row: Callable[[PaidanError], None] | None = None) -> Iterator[Row]:
     """Every row in order. A bad one raises, unless there is someone to tell."""
+    empty = True
     for number, line in enumerate(_lines(path), start=1):
         if not line.removeprefix(BOM_UTF8).strip():
             continue
+        empty = False
         try:
             found = decode_input(line)
         except BadRecord as bad:
@@ -52,12 +54,13 @@ def read_rows(path: Path, on_bad_row: Callable[[PaidanError], None] | None = Non
             yield Row(
                 found.id or f"{path.name}:{number}", found.message, _label(found.raw), found.raw, number
             )
+    if empty:
+        raise PaidanError(f"{path} holds no rows.")
 
 
 def read_labelled(paths: Iterable[Path]) -> list[tuple[Row, str]]:
     labelled: list[tuple[Row, str]] = []
     for path in paths:
-        before = len(labelled)
         for row in read_rows(path):
             if row.label is None:
                 raise PaidanError(
@@ -65,8 +68,6 @@ def read_labelled(paths: Iterable[Path]) -> list[tuple[Row, str]]:
                     "Fill it in, or move the row to a file given with --unlabelled."
                 )
             labelled.append((row, row.label))
-        if len(labelled) == before:
-            raise PaidanError(f"{path} holds no rows.")
     return labelled
 
 

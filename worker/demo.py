@@ -11,7 +11,6 @@ from pathlib import Path
 from confluent_kafka import Producer
 
 from schemas.config import Config, Kafka, Monitor
-from schemas.errors import PaidanError
 from schemas.records import STANDARD_FIELDS
 from schemas.stream import Stream
 from training.reading import Row, read_rows
@@ -30,12 +29,12 @@ WINDOW_BYTES = 200_000  # the in-process broker keeps only a few megabytes of ea
 def run_demo(recipe: str, model: Path | None, messages: Path | None, encoder: str | None) -> None:
     to_learn, held_out = split_sample()
     rows = list(read_rows(messages)) if messages else held_out
-    if not rows:
-        raise PaidanError(f"{messages} holds no rows.")
     with tempfile.TemporaryDirectory(prefix="paidan-demo-") as scratch:
         if model is None:
+            from training.progress import show_steps
             from training.train import train
 
+            show_steps()
             print(f"Training {recipe} on {len(to_learn)} model-written sample messages.")
             print(f"With so few, automatic dispatch aims at {TARGET_ACCURACY:.0%} accuracy.", flush=True)
             file, model = Path(scratch, "sample.jsonl"), Path(scratch, "model")
