@@ -13,7 +13,7 @@ groups:
         expr: changes(process_start_time_seconds{job="paidan"}[30m]) > 3
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} keeps exiting. The last line of its log says why."
+          summary: "{{ $labels.instance }} keeps exiting. The end of its log says why."
 
       - alert: PaidanStalled
         expr: >

@@ -60,7 +60,7 @@ def serve_http(settings: Monitor, loops: Sequence[StreamLoop]) -> Iterator[None]
             "Give each worker on a machine its own PAIDAN_MONITOR__PORT, or 0 for any free port."
         ) from None
     with server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         log.info("monitoring", extra={"host": settings.host, "port": server.server_port})
         try:
             yield

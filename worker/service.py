@@ -1,6 +1,7 @@
 """The worker process: start-up, a loop for each stream, and shutdown."""
 
 import asyncio
+import atexit
 import faulthandler
 import gc
 import logging
@@ -90,6 +91,7 @@ async def _serve(config: Config, stop: asyncio.Event) -> None:
         }
         await check_expiry(config)
         gc.freeze()  # or every full collection would walk all that was imported
+        atexit.register(gc.unfreeze)  # torch's extensions report what is still frozen as leaks
         loops += [StreamLoop(config, name, work, model_thread) for name, work in works.items()]
         async with asyncio.TaskGroup() as tasks:
             watchers = [tasks.create_task(watch(config, loop, stop)) for loop in loops]

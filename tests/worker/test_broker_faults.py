@@ -42,15 +42,19 @@ def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_
     # A group each, so that the first two both have a batch in hand.
     stopping = city.start_worker(FAULTY, **gate, PAIDAN_WORKER__SHUTDOWN_SECONDS="2")
     publishing = city.start_worker(FAULTY, **gate, **deadline, PAIDAN_KAFKA__GROUP="publishing")
-    idle = city.start_worker(
-        **deadline, PAIDAN_KAFKA__GROUP="idle", PAIDAN_STREAMS__MESSAGES__TOPIC=quiet(city)
+    no_traffic = {"PAIDAN_STREAMS__MESSAGES__TOPIC": quiet(city)}
+    idle = city.start_worker(**no_traffic, **deadline, PAIDAN_KAFKA__GROUP="idle")
+    resting = city.start_worker(
+        **no_traffic, PAIDAN_KAFKA__GROUP="resting", PAIDAN_MONITOR__INTERVAL_SECONDS="0.1"
     )
     stopping.wait_for_event("holding")
     publishing.wait_for_event("holding")
     idle.wait_for_event("assigned")
+    wait_for(lambda: resting.metric("paidan_stage_seconds_count", stage="commit"), "a first commit")
     broker.stop(signal.SIGKILL)
     (tmp_path / "gate").touch()
     stopping.terminate()
+    resting.terminate()
     starting = city.start_worker()
 
     for worker, said in (
@@ -62,6 +66,7 @@ def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_
         wait_for(lambda worker=worker: worker.poll() is not None, f"an exit with: {said}")
         assert worker.returncode == 1
         assert said in worker.output.splitlines()[-1]
+    assert resting.wait(120) == 0  # it had nothing in hand
 
     broker.start()
     assert city.committed() == 0

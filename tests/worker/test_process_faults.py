@@ -27,7 +27,7 @@ def test_kill_9_at_random_moments_loses_nothing(city):
     sent, chance = traffic(20_000), random.Random(9)
     city.send(sent.items())
     for _ in range(3):
-        worker = city.start_worker(FAULTY, PACE="0.0005")
+        worker = city.start_worker(FAULTY, PACE="0.002")
         wait_for_progress(city)
         time.sleep(chance.uniform(0, 0.3))
         worker.stop(signal.SIGKILL)
@@ -77,11 +77,11 @@ def test_scaling_up_and_down_under_load_repeats_nothing(city):
     """Three workers share two partitions, so one of them also has nothing to do."""
     city.table["kafka"]["session_seconds"] = 20  # a busy machine must not add a fault of its own
     city.create(partitions=2)
-    sent = traffic(40_000)
+    sent = traffic(30_000)
     city.send(sent.items())
-    workers = [city.start_worker(FAULTY, PACE="0.003")]
+    workers = [city.start_worker(FAULTY, PACE="0.01")]
     wait_for_progress(city)
-    workers += [city.start_worker(FAULTY, PACE="0.003") for _ in range(2)]
+    workers += [city.start_worker(FAULTY, PACE="0.01") for _ in range(2)]
     wait_for(lambda: share(workers) == [0, 1, 1], "the partitions to be shared")
     wait_for_progress(city)
     assert [worker.get("/healthz")[0] for worker in workers] == [200] * 3

@@ -17,7 +17,6 @@ from scripts.services import Kafka, free_port
 from tests.worker.traffic import record, route_all, traffic
 
 PASSWORD = "correct-horse-7"
-PORTS = {"SSL": free_port(), "SASL_SSL": free_port()}
 
 
 def make_certificate(folder, name, *options):
@@ -42,7 +41,12 @@ def keys(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def broker(keys):
+def ports():
+    return {"SSL": free_port(), "SASL_SSL": free_port()}
+
+
+@pytest.fixture(scope="module")
+def broker(keys, ports):
     login, listener = "org.apache.kafka.common.security", "listener.name.sasl_ssl"
     users = f'user_worker="{PASSWORD}"'
     settings = {
@@ -59,7 +63,7 @@ def broker(keys):
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",  # the plain port, through which the tests set things up
     }
-    with Kafka(keys, listeners=PORTS, users={"worker": PASSWORD}, settings=settings) as broker:
+    with Kafka(keys, listeners=ports, users={"worker": PASSWORD}, settings=settings) as broker:
         yield broker
 
 
@@ -70,10 +74,10 @@ def city(broker, model, tmp_path):
         yield deployment
 
 
-def allow(city, writable):
+def allow(city, writable, readable=()):
     rights = [
         (ResourceType.GROUP, city.config.group("messages"), AclOperation.READ),
-        (ResourceType.TOPIC, city.stream.topic, AclOperation.READ),
+        *((ResourceType.TOPIC, topic, AclOperation.READ) for topic in [city.stream.topic, *readable]),
         *(
             (ResourceType.TOPIC, topic, AclOperation.DESCRIBE)
             for topic in set(city.stream.output_topics) - set(writable)
@@ -89,23 +93,27 @@ def allow(city, writable):
         answer.result()
 
 
-def secured(keys, protocol="SASL_SSL", **settings):
-    usual = {
-        "bootstrap": f"127.0.0.1:{PORTS[protocol]}",
-        "security_protocol": protocol,
-        "ca_file": keys / "ca.crt",
-    }
-    return {f"PAIDAN_KAFKA__{name.upper()}": str(value) for name, value in (usual | settings).items()}
+@pytest.fixture
+def secured(keys, ports):
+    def environment(protocol="SASL_SSL", host="127.0.0.1", **settings):
+        usual = {
+            "bootstrap": f"{host}:{ports[protocol]}",
+            "security_protocol": protocol,
+            "ca_file": keys / "ca.crt",
+        }
+        return {f"PAIDAN_KAFKA__{name.upper()}": str(value) for name, value in (usual | settings).items()}
+
+    return environment
 
 
 @pytest.mark.parametrize("way", ["certificate", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
-def test_a_worker_needs_only_to_read_its_input_and_write_its_outputs(city, keys, way):
+def test_a_worker_needs_only_to_read_its_input_and_write_its_outputs(city, keys, secured, way):
     if way == "certificate":
-        env = secured(keys, "SSL", cert_file=keys / "worker.crt", key_file=keys / "worker.key")
+        env = secured("SSL", cert_file=keys / "worker.crt", key_file=keys / "worker.key")
     elif way == "PLAIN":
-        env = secured(keys, sasl_mechanism=way, username="worker", password=PASSWORD)
+        env = secured(sasl_mechanism=way, username="worker", password=PASSWORD)
     else:
-        env = secured(keys, sasl_mechanism=way, username="worker", password_file=keys / "password")
+        env = secured(sasl_mechanism=way, username="worker", password_file=keys / "password")
     allow(city, city.stream.output_topics)
     city.send((sent := traffic(50) | dict([record("private", "PRIVATE")])).items())
     worker = route_all(city, **env)
@@ -114,19 +122,30 @@ def test_a_worker_needs_only_to_read_its_input_and_write_its_outputs(city, keys,
     assert PASSWORD not in worker.output and "PRIVATE" not in worker.output
 
 
-def test_a_missing_right_stops_the_worker_and_loses_nothing(city, keys):
+def test_a_missing_right_stops_the_worker_and_loses_nothing(city, secured):
     allow(city, [city.stream.dead_topic])
     city.send((sent := traffic(50)).items())
-    worker = city.start_worker(**secured(keys, username="worker", password=PASSWORD))
+    worker = city.start_worker(**secured(username="worker", password=PASSWORD))
     assert worker.wait(120) == 1
     assert "TopicAuthorizationFailedError" in worker.output.splitlines()[-1]
     assert city.committed() == 0 and not city.audit(sent).topics
 
 
-def test_a_failed_login_says_why_and_shows_no_password(city, keys, paidan):
+def test_a_failed_login_says_why_and_shows_no_password(city, keys, secured, paidan):
     for mechanism in ("PLAIN", "SCRAM-SHA-512"):
-        env = secured(keys, sasl_mechanism=mechanism, username="worker", password="wrong-horse")
+        env = secured(sasl_mechanism=mechanism, username="worker", password="wrong-horse")
         said = paidan("worker", code=1, **env)
         assert "Authentication" in said.splitlines()[-1] and "horse" not in said
-    env = secured(keys, username="worker", password=PASSWORD, ca_file=keys / "other-ca.crt")
+    env = secured(username="worker", password=PASSWORD, ca_file=keys / "other-ca.crt")
     assert "CERTIFICATE_VERIFY_FAILED" in paidan("status", code=1, **env)
+    env = secured(host="localhost", username="worker", password=PASSWORD)
+    assert "Hostname mismatch" in paidan("status", code=1, **env)
+
+
+def test_status_and_replay_need_no_rights_over_the_cluster(city, secured, paidan):
+    stream, env = city.stream, secured(username="worker", password=PASSWORD)
+    allow(city, [stream.topic, stream.replayed_topic], [stream.dead_topic, stream.replayed_topic])
+    city.send([record("blank", "")])
+    route_all(city)
+    assert "1 (no_text 1)" in paidan("status", **env)
+    assert "Replayed 1 " in paidan("replay", **env)
