@@ -1,6 +1,7 @@
 """Hides phone, identity and card numbers and e-mail addresses, from models and from storage alike."""
 
 import re
+from hashlib import blake2b
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ _HARMLESS = re.compile(
     rf"(?:(?:{_DAY}|(?:19|20)\d\d)(?:[-－—– ]{{1,2}}|$))+(?:[0-2]?\d)?|\d{{1,7}}\.\d{{1,2}}"
 )
 _AMOUNT = re.compile(r"\d{7,9}(?:\.\d\d?)?[元万亿块人吨亩米平]")
+_MEASURE = re.compile(r"\d{1,6}(?:\.\d+)?")  # an attribute such as 0.3333333
 _LATIN = "A-Za-z0-9Ａ-Ｚａ-ｚ０-９"
 _ADDRESS = re.compile(rf"[{_LATIN}._%+-]{{1,64}} ?[@＠] ?[{_LATIN}-]+(?:[.．。][{_LATIN}-]+)+")
 
@@ -31,4 +33,12 @@ def mask(text: str) -> str:
 
 
 def masked(message: Message) -> Message:
-    return replace(message, text=mask(message.text), title=mask(message.title))
+    attributes = tuple(
+        (name, value if _MEASURE.fullmatch(value) else mask(value)) for name, value in message.attributes
+    )
+    return replace(message, text=mask(message.text), title=mask(message.title), attributes=attributes)
+
+
+def masked_id(id: str) -> str:
+    """Some portals use a phone or identity number as the id. A hash still tells messages apart."""
+    return id if mask(id) == id else f"#{blake2b(id.encode(), digest_size=10).hexdigest()}"

@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from schemas.errors import PaidanError
+from schemas.learning import Gate, Learning, Redis, Sidecar
 from schemas.stream import Section, Stream, Word
 
 _ADDRESS = r"\s*(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?\s*"
@@ -61,6 +62,7 @@ class Worker(Section):
     max_batch: PositiveInt = 2048
     max_model_errors: PositiveInt = 20
     model_deadline_seconds: PositiveFloat = 300
+    reload_seconds: PositiveFloat = 2
     shutdown_seconds: PositiveFloat = 25
 
 
@@ -77,6 +79,10 @@ class Config(BaseSettings):
     kafka: Kafka = Kafka()
     worker: Worker = Worker()
     monitor: Monitor = Monitor()
+    redis: Redis = Redis()
+    sidecar: Sidecar = Sidecar()
+    learning: Learning = Learning()
+    gate: Gate = Gate()
     streams: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], Stream] = Field(min_length=1)
 
     @classmethod
@@ -101,6 +107,13 @@ class Config(BaseSettings):
     def group(self, name: str) -> str:
         """A shadow has a group of its own: its commits must not make the live stream skip messages."""
         return f"{self.kafka.group}.{name}{'.shadow' if self.streams[name].shadow else ''}"
+
+    def corrections_group(self, name: str) -> str:
+        return f"{self.group(name)}.corrections"
+
+    @property
+    def sidecar_group(self) -> str:
+        return f"{self.kafka.group}-sidecar"  # no dot, so that it is never a stream's
 
     def choose(self, name: str | None) -> str:
         """The stream that a command means."""
@@ -127,8 +140,11 @@ def load_config(path: Path) -> Config:
 
 def parse_config(table: dict[str, Any], path: Path) -> Config:
     """Relative paths start at the file's folder, so that a service works from any directory."""
-    if isinstance(table.get("kafka"), dict) and "password" in table["kafka"]:
-        raise PaidanError(f"{path} holds a password. Use password_file or PAIDAN_KAFKA__PASSWORD instead.")
+    for name in ("kafka", "redis"):
+        if isinstance(table.get(name), dict) and "password" in table[name]:
+            raise PaidanError(
+                f"{path} holds a password. Use password_file or PAIDAN_{name.upper()}__PASSWORD instead."
+            )
     if unknown := sorted(table.keys() - Config.model_fields.keys()):
         raise PaidanError(f"{path}: {unknown[0]} is not a section. Use {', '.join(Config.model_fields)}.")
     try:
@@ -143,7 +159,8 @@ def parse_config(table: dict[str, Any], path: Path) -> Config:
         return section.model_copy(update=files)
 
     streams = {name: anchored(stream, "model") for name, stream in config.streams.items()}
-    return config.model_copy(update={"kafka": anchored(config.kafka, *_FILES), "streams": streams})
+    kafka, redis = anchored(config.kafka, *_FILES), anchored(config.redis, "password_file")
+    return config.model_copy(update={"kafka": kafka, "redis": redis, "streams": streams})
 
 
 def _explain(problem: Any) -> str:

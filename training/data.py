@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from models.folder import ModelFolder
-from models.masking import masked
 from schemas.errors import PaidanError
 from schemas.message import Message
+from schemas.stored import Origin, StoredRow
 from training.duplicates import digest, near_duplicate_groups
-from training.reading import read_labelled, read_rows
+from training.rows import rows_from_files
 from training.split import SHARES, Examples, ShareName, assign_shares, earlier_shares
 
 
@@ -21,6 +21,7 @@ class Labelled(msgspec.Struct, frozen=True, gc=False):
     id: str
     message: Message
     label: str
+    audited: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,21 @@ class TrainingData:
 
     @classmethod
     def read(cls, files: Sequence[Path], unlabelled: Sequence[Path] = ()) -> Self:
+        return cls.of(rows_from_files(files, unlabelled))
+
+    @classmethod
+    def of(cls, rows: Sequence[StoredRow]) -> Self:
+        def labelled(*origins: Origin) -> list[Labelled]:
+            return [
+                Labelled(row.id, row.message, row.label, row.origin == "audit")
+                for row in rows
+                if row.label and row.origin in origins
+            ]
+
         return cls(
-            [Labelled(row.id, masked(row.message), label) for row, label in read_labelled(files)],
-            unlabelled=[masked(row.message) for path in unlabelled for row in read_rows(path)],
+            labelled("file", "audit"),
+            labelled("correction", "prediction"),
+            [row.message for row in rows if not row.label],
         )
 
 
@@ -62,7 +75,8 @@ def prepare(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> P
 
     earlier = earlier_shares(folder)
     shares = np.full(len(messages), "", dtype=object)
-    shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier, by_date)
+    audited = {digest(row.message) for row in data.labelled if row.audited}
+    shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier, by_date, audited)
     ever_judged = [earlier.get(name, "fitting") != "fitting" for name in digests.tolist()]
     judging = np.isin(everything.groups, everything.groups[(fair & (shares != "fitting")) | ever_judged])
     shares[labelled & ~fair & ~judging] = "fitting"

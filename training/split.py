@@ -1,7 +1,7 @@
 """Assigns each labelled row to fitting, calibration or the gate, for good."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from hashlib import blake2b
@@ -18,6 +18,7 @@ from schemas.message import Message
 ShareName = Literal["fitting", "calibration", "gate"]
 SHARES: tuple[ShareName, ...] = ("fitting", "calibration", "gate")  # least protected first
 CALIBRATION, GATE = 0.10, 0.05
+AUDIT_CALIBRATION, AUDIT_GATE = 0.30, 0.40  # audits are few, and only they can judge on live traffic
 SPLIT_FILE = "split.json"
 
 
@@ -46,11 +47,19 @@ def earlier_shares(folder: ModelFolder) -> dict[str, ShareName]:
     """The share that each digest has had. Every version repeats what the one before it knew."""
     if not (versions := folder.versions()):
         return {}
-    return read_json(folder.version_path(versions[-1].version) / SPLIT_FILE, dict[str, ShareName])
+    return shares_of(folder, versions[-1].version)
+
+
+def shares_of(folder: ModelFolder, version: str) -> dict[str, ShareName]:
+    return read_json(folder.version_path(version) / SPLIT_FILE, dict[str, ShareName])
 
 
 def assign_shares(
-    examples: Examples, digests: Sequence[str], earlier: Mapping[str, ShareName], by_date: bool = False
+    examples: Examples,
+    digests: Sequence[str],
+    earlier: Mapping[str, ShareName],
+    by_date: bool = False,
+    audited: Collection[str] = (),
 ) -> list[ShareName]:
     """A group goes where its hash or date says. One that grows keeps its share, though those may change."""
     groups: list[int] = examples.groups.tolist()
@@ -63,7 +72,9 @@ def assign_shares(
         if (known := [earlier[digest] for digest in found if digest in earlier])
     }
     fresh = (
-        _dated_shares(examples) if by_date else {g: _hashed_share(min(found)) for g, found in members.items()}
+        _dated_shares(examples)
+        if by_date
+        else {g: _hashed_share(min(found), audited) for g, found in members.items()}
     )
     shares = fresh | settled
 
@@ -77,9 +88,12 @@ def assign_shares(
     return [shares[group] for group in groups]
 
 
-def _hashed_share(digest: str) -> ShareName:
+def _hashed_share(digest: str, audited: Collection[str]) -> ShareName:
+    calibration, gate = (AUDIT_CALIBRATION, AUDIT_GATE) if digest in audited else (CALIBRATION, GATE)
     # Hashed again, because the least of several digests leans towards zero.
-    return _share_at(int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32)
+    return _share_at(
+        int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32, calibration, gate
+    )
 
 
 def _dated_shares(examples: Examples) -> dict[int, ShareName]:
@@ -98,5 +112,5 @@ def _dated_shares(examples: Examples) -> dict[int, ShareName]:
     }
 
 
-def _share_at(position: float) -> ShareName:
-    return "gate" if position < GATE else "calibration" if position < GATE + CALIBRATION else "fitting"
+def _share_at(position: float, calibration: float = CALIBRATION, gate: float = GATE) -> ShareName:
+    return "gate" if position < gate else "calibration" if position < gate + calibration else "fitting"

@@ -17,6 +17,7 @@ from models.model import Prediction
 from models.runtimes import Device, Hardware
 from schemas.manifest import Manifest, Metrics
 from schemas.recipe import Recipe
+from schemas.stored import StoredRow
 from training.calibration import review_threshold
 from training.cross_fitting import borrow_opinions
 from training.data import TrainingData, prepare
@@ -24,6 +25,7 @@ from training.members import Job
 from training.metrics import score
 from training.progress import predict
 from training.recipes import load_recipe, shrunk, with_encoder
+from training.rows import RowStore, rows_from_files
 from training.self_training import self_train
 from training.split import SPLIT_FILE, Examples
 from training.workspace import workspace
@@ -46,12 +48,19 @@ def train(
     settings = load_recipe(recipe, seed=seed, target_accuracy=target_accuracy)
     settings = with_encoder(settings, encoder) if encoder else settings
     settings = shrunk(settings) if small else settings
-    return train_version(TrainingData.read(files, unlabelled), out, settings, Path(recipe).stem, device)
+    rows = RowStore(ModelFolder(out)).without_forgotten(rows_from_files(files, unlabelled))
+    return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)
 
 
 def train_version(
-    data: TrainingData, out: Path, recipe: Recipe, recipe_name: str, device: Device
+    data: TrainingData,
+    out: Path,
+    recipe: Recipe,
+    recipe_name: str,
+    device: Device,
+    keep: Sequence[StoredRow] = (),
 ) -> Manifest:
+    """`keep` is stored beside the version, for retraining."""
     folder = ModelFolder(out)
     prepared = prepare(data, folder, by_date=recipe.hold_out == "date")
     labels, shares = prepared.labels, prepared.shares
@@ -60,9 +69,9 @@ def train_version(
     if data.unlabelled:
         log.info("%d of %d unlabelled messages are new", len(prepared.unlabelled), len(data.unlabelled))
 
-    data_fingerprint = _fingerprint(data)
+    data_fingerprint = fingerprint(data)
     with workspace(
-        out, _fingerprint(data_fingerprint, prepared.share_by_digest, recipe, device)
+        out, fingerprint(data_fingerprint, prepared.share_by_digest, recipe, device)
     ) as unfinished:
         staged = unfinished / "version"
         job = Job.of(prepared, recipe, Hardware(device), unfinished / "scratch")
@@ -89,7 +98,7 @@ def train_version(
         }
         now = datetime.now(UTC)
         manifest = Manifest(
-            version=f"{now:%Y%m%d}-{_fingerprint(checksums, labels, recipe)[:6]}",
+            version=f"{now:%Y%m%d}-{fingerprint(checksums, labels, recipe)[:6]}",
             created=now.isoformat(),
             labels=labels,
             review_below=review_below,
@@ -101,9 +110,10 @@ def train_version(
             members={path.relative_to(staged).as_posix(): facts for path, facts in job.facts.items()},
             checksums=checksums,
         )
+        RowStore(folder).save(manifest.version, keep)
         folder.add(staged, manifest)
     return manifest
 
 
-def _fingerprint(*parts: object) -> str:
+def fingerprint(*parts: object) -> str:
     return sha256(msgspec.json.encode(parts)).hexdigest()[:32]

@@ -12,15 +12,27 @@ from schemas.errors import PaidanError
 
 log = logging.getLogger(__name__)
 
+UNFINISHED, LOCK = ".training", ".training.lock"
+
+
+def discard_unfinished(out: Path) -> bool:
+    """Deletes what an interrupted training left. False if one is running."""
+    try:
+        with FileLock(out / LOCK, timeout=0):
+            shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+    except Timeout:
+        return False
+    return True
+
 
 @contextmanager
 def workspace(out: Path, fingerprint: str) -> Iterator[Path]:
     """A folder that holds whatever the last run with this fingerprint finished."""
-    unfinished = out / ".training"
+    unfinished = out / UNFINISHED
     staged = unfinished / fingerprint
     try:
         out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / ".training.lock", timeout=0).acquire()
+        lock = FileLock(out / LOCK, timeout=0).acquire()
     except Timeout:
         raise PaidanError(
             f"Another training is writing to {out}. Wait for it, or choose another --out."

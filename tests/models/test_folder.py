@@ -24,7 +24,7 @@ def test_a_later_version_waits_for_promotion(folder, tmp_path):
     second = retrain(folder, tmp_path)
     assert [manifest.version for manifest in folder.versions()] == [first, second]
     assert Classifier.open(folder.path).version == first
-    folder.promote(second)
+    folder.promote(second, "li")
     assert Classifier.open(folder.path).version == second
 
 
@@ -35,7 +35,7 @@ def test_a_changed_file_is_neither_loaded_nor_promoted(folder, tmp_path):
     with pytest.raises(PaidanError, match=r"linear\.safetensors is missing or has changed"):
         Classifier.open(folder.path, version=second)
     with pytest.raises(PaidanError, match="has changed"):
-        folder.promote(second)
+        folder.promote(second, "li")
     assert folder.current() == first
 
 

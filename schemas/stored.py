@@ -1,0 +1,108 @@
+"""What learning keeps, in Redis and in the model folder. Every message in it is masked."""
+
+from typing import Literal, TypeVar
+
+import msgspec
+
+from schemas.errors import PaidanError
+from schemas.message import Message
+
+FORMAT = 1
+
+Origin = Literal["file", "audit", "correction", "prediction", "unsure"]
+Outcome = Literal["running", "promoted", "refused", "manual", "unchanged", "failed"]
+
+
+class Stored(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def decode_stored(raw: bytes, kind: type[S], where: object) -> S:
+    try:
+        if (format := msgspec.json.decode(raw, type=Stored).format) != FORMAT:
+            raise PaidanError(f"{where} has format {format}, and this paidan reads {FORMAT}. Upgrade paidan.")
+        return msgspec.json.decode(raw, type=kind)
+    except msgspec.DecodeError as error:
+        raise PaidanError(f"{where} is damaged ({error}). Restore it from a backup.") from None
+
+
+class StoredRow(Stored, frozen=True, kw_only=True):
+    id: str
+    message: Message
+    label: str | None  # None: unlabelled, closed, or back in review
+    origin: Origin
+    time: float = 0
+    revision: int = 0
+    by: str = ""
+    model: str = ""  # the version that routed it
+    routed_as: str | None = None  # the label that a person's is measured against
+    dispatched: bool = False  # automatically, under that label
+
+
+class Forgotten(Stored, frozen=True):
+    ids: frozenset[str] = frozenset()
+
+
+class Move(msgspec.Struct, frozen=True):
+    """One change of a folder's current version."""
+
+    time: str
+    action: Literal["promote", "rollback"]
+    version: str
+    previous: str | None
+    by: str
+
+
+class History(Stored, frozen=True):
+    moves: tuple[Move, ...] = ()
+
+    def served(self) -> list[str]:
+        """The versions that have been current and were not rolled back, the latest first."""
+        stack: list[str] = []
+        for move in self.moves:
+            left = move.previous if move.action == "rollback" else None
+            stack = [move.version, *(version for version in stack if version not in (move.version, left))]
+        return stack
+
+    def rolled_back(self) -> set[str]:
+        return {move.version for move in self.moves}.difference(self.served())
+
+
+class Mistake(msgspec.Struct, frozen=True):
+    id: str
+    opening: str
+    label: str
+    predicted: str
+
+
+class Scores(msgspec.Struct, frozen=True):
+    accuracy: float
+    auto_share: float
+
+
+class Comparison(msgspec.Struct, frozen=True, kw_only=True):
+    """The candidate against one earlier version, on the same rows."""
+
+    version: str
+    role: Literal["current", "best"]
+    rows: int
+    before: Scores
+    after: Scores
+    gained: int
+    lost: int
+    newly_wrong: tuple[Mistake, ...]
+
+
+class RunReport(Stored, frozen=True, kw_only=True):
+    run: str
+    started: float
+    by: str
+    outcome: Outcome = "running"
+    version: str | None = None
+    reasons: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    rows: dict[str, int] = {}  # by origin
+    comparisons: tuple[Comparison, ...] = ()
