@@ -1,19 +1,15 @@
-"""What `train`, `evaluate` and `model list` print."""
-
-import shlex
-from pathlib import Path
+"""What `train` and `evaluate` print."""
 
 import msgspec
 from rich.console import Console
 from rich.table import Table
 
 from models.classifier import Classifier
-from models.folder import ModelFolder
 from schemas.manifest import Manifest, Metrics
 from worker.terminal import printable
 
 
-def _print_table(header: list[str], rows: list[list[str]]) -> None:
+def print_table(header: list[str], rows: list[list[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
@@ -33,7 +29,7 @@ def _headline(metrics: Metrics) -> str:
     )
 
 
-def print_trained(manifest: Manifest, folder: Path) -> None:
+def print_trained(manifest: Manifest) -> None:
     print(f"Trained version {manifest.version} ({manifest.recipe_name}, {len(manifest.labels)} labels).")
     for share, metrics in manifest.metrics.items():
         print(f"  {share.capitalize()}, {_headline(metrics)}")
@@ -43,9 +39,6 @@ def print_trained(manifest: Manifest, folder: Path) -> None:
             f"{manifest.recipe['target_accuracy']:.1%} accuracy, so every message will go to review. "
             "Add labelled rows, or lower --target-accuracy."
         )
-    if (current := ModelFolder(folder).current()) != manifest.version:
-        command = shlex.join(["paidan", "model", "promote", str(folder), manifest.version])
-        print(f"{current} stays current. To serve the new version: {command}")
 
 
 def print_evaluation(metrics: Metrics, classifier: Classifier) -> None:
@@ -58,7 +51,7 @@ def print_evaluation(metrics: Metrics, classifier: Classifier) -> None:
         ]
         for label, scored in metrics.labels.items()
     ]
-    _print_table(["Label", "Rows", "Precision", "Recall", "F1"], rows)
+    print_table(["Label", "Rows", "Precision", "Recall", "F1"], rows)
 
 
 def print_evaluation_json(metrics: Metrics, classifier: Classifier) -> None:
@@ -68,17 +61,3 @@ def print_evaluation_json(metrics: Metrics, classifier: Classifier) -> None:
         "unknown_labels": [label for label in metrics.labels if label not in classifier.labels],
     }
     print(msgspec.json.encode(msgspec.structs.asdict(metrics) | about).decode())
-
-
-def print_versions(path: Path) -> None:
-    folder = ModelFolder(path)
-    current = folder.current()
-    rows = []
-    for manifest in folder.versions():
-        gate = manifest.metrics.get("gate")
-        scores = [f"{gate.accuracy:.1%}", f"{gate.auto_share:.1%}"] if gate else ["", ""]
-        mark = "current" if manifest.version == current else ""
-        rows.append(
-            [manifest.version, manifest.recipe_name, f"{sum(manifest.rows.values()):,}", *scores, mark]
-        )
-    _print_table(["Version", "Recipe", "Rows", "Gate accuracy", "Dispatched", ""], rows)

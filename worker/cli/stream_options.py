@@ -10,3 +10,4 @@ ConfigFile = Annotated[
     Path, typer.Option("--config", metavar="FILE", envvar="PAIDAN_CONFIG", help="The config file.")
 ]
 StreamName = Annotated[str | None, typer.Option(metavar="NAME", help="Needed when there are several.")]
+By = Annotated[str | None, typer.Option(metavar="NAME", help="Who to record, if not the user logged in.")]

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from worker.cli.model_options import Device
+from worker.cli.stream_options import DEFAULT_CONFIG, ConfigFile
 
 
 def train(
@@ -26,11 +27,17 @@ def train(
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Replaces the recipe's seed.")] = None,
     device: Device = "auto",
+    gate: Annotated[
+        bool, typer.Option(help="Put a folder's later versions through the gate, and promote if they pass.")
+    ] = True,
+    path: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Train a model version. After an interruption, the same command resumes."""
     from training.progress import show_steps
     from training.train import train
+    from worker.promotion import gate_trained
     from worker.reports import print_trained
+    from worker.version_reports import print_run
 
     show_steps()
     manifest = train(
@@ -43,4 +50,6 @@ def train(
         target_accuracy=target_accuracy,
         device=device,
     )
-    print_trained(manifest, out)
+    print_trained(manifest)
+    if gate and (report := gate_trained(out, manifest, path, device)):
+        print_run(report, out)

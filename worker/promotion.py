@@ -1,0 +1,66 @@
+"""Moving a model folder's pointer, after checking that every stream could route the version's labels."""
+
+from functools import partial
+from pathlib import Path
+
+from models.folder import Check, ModelFolder, this_user
+from models.runtimes import Device
+from schemas.config import Config, load_config
+from schemas.errors import PaidanError
+from schemas.learning import Gate
+from schemas.manifest import Manifest
+from schemas.stored import RunReport
+from training.run_reports import RunReports
+from worker.routing import Router
+
+
+def streams_of(config: Config, folder: Path) -> list[str]:
+    return [name for name, stream in config.streams.items() if stream.model.resolve() == folder.resolve()]
+
+
+def check_routes(config: Config, folder: Path, manifest: Manifest) -> None:
+    for name in streams_of(config, folder):
+        Router(name, config.streams[name], manifest.labels)
+
+
+def config_serving(folder: Path, path: Path) -> Config | None:
+    config = load_config(path) if path.exists() else None
+    return config if config and streams_of(config, folder) else None
+
+
+def route_check(folder: Path, config: Config | None) -> Check:
+    if config:
+        return partial(check_routes, config, folder)
+
+    def no_new_labels(manifest: Manifest) -> None:
+        """With no config to read, only labels that have been served are known to have a route."""
+        versions = ModelFolder(folder)
+        served = {versions.current(), *versions.history().served()}
+        routed = {label for each in versions.versions() if each.version in served for label in each.labels}
+        if new := [label for label in manifest.labels if label not in routed]:
+            raise PaidanError(
+                f"{manifest.version} adds {', '.join(new)}, which may have no route. Promote it with "
+                "--config, naming the file that serves this folder, or with --skip-routes if none does."
+            )
+
+    return no_new_labels
+
+
+def gate_trained(folder: Path, manifest: Manifest, path: Path, device: Device) -> RunReport | None:
+    """What follows `paidan train`. None if the version is current already, as a folder's first is."""
+    from training.judging import pass_gate
+
+    versions, config = ModelFolder(folder), config_serving(folder, path)
+    if versions.current() == manifest.version:
+        return None
+    reports = RunReports(versions)
+    report = pass_gate(
+        versions,
+        reports.new(this_user()),
+        manifest.version,
+        gate=config.gate if config else Gate(),
+        device=device,
+        check=route_check(folder, config),
+        rename=config.streams[streams_of(config, folder)[0]].rename if config else {},
+    )
+    return reports.save(report)
