@@ -1,5 +1,8 @@
 """A department's consumer: it files each message once, however often Kafka delivers it.
 
+A withdrawal replaces its message, and is kept so that a late repeat cannot bring the message back.
+The view `open_tickets` is what the department has to answer.
+
 python examples/department_consumer.py localhost:9092 dept.transport tickets.db
 """
 
@@ -10,6 +13,9 @@ import sys
 from confluent_kafka import Consumer, KafkaException
 
 TABLE = "CREATE TABLE IF NOT EXISTS tickets (stream, id, revision, record, PRIMARY KEY (stream, id))"
+OPEN_TICKETS = """
+    CREATE VIEW IF NOT EXISTS open_tickets AS
+    SELECT * FROM tickets WHERE json_extract(record, '$.withdrawn') IS NOT TRUE"""
 KEEP_HIGHEST_REVISION = """
     INSERT INTO tickets VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET revision = excluded.revision, record = excluded.record
@@ -19,6 +25,7 @@ KEEP_HIGHEST_REVISION = """
 def main(bootstrap: str, topic: str, database: str) -> None:
     tickets = sqlite3.connect(database)
     tickets.execute(TABLE)
+    tickets.execute(OPEN_TICKETS)
     settings = {"group.id": f"{topic}.tickets", "auto.offset.reset": "earliest", "enable.auto.commit": False}
     consumer = Consumer({"bootstrap.servers": bootstrap, **settings})
     consumer.subscribe([topic])
@@ -33,7 +40,8 @@ def main(bootstrap: str, topic: str, database: str) -> None:
             with tickets:
                 row = (record["stream"], record["id"], record["revision"], text)
                 is_new = tickets.execute(KEEP_HIGHEST_REVISION, row).rowcount
-            print("filed" if is_new else "duplicate", ascii(record["id"]), flush=True)
+            news = "withdrawn" if record.get("withdrawn") else "filed"
+            print(news if is_new else "duplicate", ascii(record["id"]), flush=True)
             consumer.commit(delivery)  # only once it is stored: a crash then repeats it, and never loses it
     finally:
         consumer.close()

@@ -26,8 +26,10 @@ Cause = Literal[
     "no_attribute",
     "model_error",
     "rejected",
+    "bad_correction",
 ]
 RawId = Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": ["string", "number", "null"]})]
+Closure = Literal["spam", "duplicate", "outside_remit"]
 T = TypeVar("T")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -97,6 +99,12 @@ class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     rule: str | None = None
     copy: bool = False
     shadow_of: str | None = None
+    sent_to: str | None = None  # the topic that holds it, which a correction carries back
+    previous_label: str | None = None
+    by: str | None = None
+    closed: Closure | None = None
+    withdrawn: bool = False
+    restated: bool = False  # its revision was raised to settle a conflict
     summary: str | None = None
     model: str
     source: Source | None = None
@@ -109,7 +117,7 @@ class StatusRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     stream: str
     id: str
     revision: int
-    outcome: Literal["routed", "review", "dead"]
+    outcome: Literal["routed", "review", "dead", "closed"]
     topic: str
     label: str | None = None
     cause: Cause | None = None

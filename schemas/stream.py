@@ -116,11 +116,17 @@ class Stream(Section):
         return f"{self.topic}.status" if self.status and not self.shadow else None
 
     @property
-    def department_topics(self) -> list[str]:
-        topics: list[str | None] = [*self.routes.values(), *(rule.copy_to for rule in self.rules)]
+    def route_topics(self) -> list[str]:
+        """The departments that can hold a message itself, and not only a copy."""
+        topics: list[str | None] = [*self.routes.values()]
         for route in self.routes_by_field.values():
             topics += [*route.topics.values(), route.otherwise]
         return [topic for topic in dict.fromkeys(topics) if topic and topic != self.review_topic]
+
+    @property
+    def department_topics(self) -> list[str]:
+        copies = [rule.copy_to for rule in self.rules if rule.copy_to and rule.copy_to != self.review_topic]
+        return list(dict.fromkeys([*self.route_topics, *copies]))
 
     @property
     def output_topics(self) -> list[str]:

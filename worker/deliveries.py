@@ -103,8 +103,14 @@ def status_of(delivery: Delivery, name: str) -> StatusRecord:
         stream=name,
         id=delivery.id,
         revision=routed.revision if routed else 0,
-        outcome="dead" if routed is None else "review" if routed.review else "routed",
-        topic=delivery.topic,
+        outcome="dead"
+        if not routed
+        else "closed"
+        if routed.closed
+        else "review"
+        if routed.review
+        else "routed",
+        topic="" if routed and routed.closed else delivery.topic,
         label=routed.label if routed else None,
         cause=delivery.cause,
     )

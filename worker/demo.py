@@ -42,7 +42,7 @@ def run_demo(recipe: str, model: Path | None, messages: Path | None, encoder: st
             train([file], model, recipe, encoder=encoder, small=True, target_accuracy=TARGET_ACCURACY)
         table = config_table(model, "localhost", "messages", "citizen.messages")
         stream = Stream(**table["streams"]["messages"])
-        with embedded_broker([stream.topic, *stream.output_topics]) as bootstrap:
+        with embedded_broker([stream.topic, stream.corrections_topic, *stream.output_topics]) as bootstrap:
             print(f"\nSending {len(rows):,} messages to {stream.topic}. They arrive in:\n", flush=True)
             counts = asyncio.run(_route(_config(bootstrap, stream), rows))
     print(f"\n{counts.total():,} of {len(rows):,} messages arrived.")

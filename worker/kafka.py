@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -15,8 +15,15 @@ from aiokafka.errors import KafkaError
 from schemas.config import Kafka
 from schemas.errors import PaidanError
 from worker.header_names import tolerate_any_header_name
+from worker.passwords import password_of
 
 CLOSE_SECONDS = 3
+READING = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "earliest",
+    "isolation_level": "read_committed",
+    "fetch_max_wait_ms": 100,  # a fetch that waits on idle partitions holds up the busy ones
+}
 Offsets = Mapping[TopicPartition, int]
 
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
@@ -44,17 +51,20 @@ def refusal(error: KafkaError, doing: str) -> PaidanError:
     )
 
 
+def connection(kafka: Kafka) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": [address.strip() for address in kafka.bootstrap.split(",")],
+        "client_id": "paidan",
+        "security_protocol": kafka.security_protocol,
+        "ssl_context": _tls(kafka),
+        "sasl_mechanism": kafka.sasl_mechanism,
+        "sasl_plain_username": kafka.username,
+        "sasl_plain_password": password_of(kafka),
+    }
+
+
 async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
-    client = kind(
-        bootstrap_servers=[address.strip() for address in kafka.bootstrap.split(",")],
-        client_id="paidan",
-        security_protocol=kafka.security_protocol,
-        ssl_context=_tls(kafka),
-        sasl_mechanism=kafka.sasl_mechanism,
-        sasl_plain_username=kafka.username,
-        sasl_plain_password=_password(kafka),
-        **options,
-    )
+    client = kind(**connection(kafka), **options)
     # aiokafka only logs why it could not connect: a closed port, a wrong password, an unknown certificate.
     heard = BufferingHandler(capacity=1000)
     logging.getLogger("aiokafka").addHandler(heard)
@@ -98,15 +108,7 @@ def open_admin(kafka: Kafka) -> AbstractAsyncContextManager[AIOKafkaAdminClient]
 
 
 def open_consumer(kafka: Kafka, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
-    return _opened(
-        AIOKafkaConsumer,
-        kafka,
-        enable_auto_commit=False,
-        auto_offset_reset="earliest",
-        isolation_level="read_committed",
-        fetch_max_wait_ms=100,  # a fetch that waits on idle partitions holds up the busy ones
-        **options,
-    )
+    return _opened(AIOKafkaConsumer, kafka, **READING, **options)
 
 
 async def new_producer(kafka: Kafka) -> AIOKafkaProducer:
@@ -121,7 +123,7 @@ async def new_producer(kafka: Kafka) -> AIOKafkaProducer:
 
 async def read_between(
     consumer: AIOKafkaConsumer, kafka: Kafka, starts: Offsets, ends: Offsets
-) -> AsyncIterator[list[ConsumerRecord]]:
+) -> AsyncGenerator[list[ConsumerRecord], None]:
     """Yields the records of those offset ranges, a run from one partition at a time."""
     for partition, end in ends.items():
         if starts[partition] >= end:
@@ -150,13 +152,3 @@ def _tls(kafka: Kafka) -> ssl.SSLContext | None:
         files = ", ".join(str(file) for file in (kafka.ca_file, kafka.cert_file, kafka.key_file) if file)
         raise PaidanError(f"Cannot load {files}: {error}. They must be unencrypted PEM files.") from None
     return context
-
-
-def _password(kafka: Kafka) -> str | None:
-    if not kafka.password_file:
-        return kafka.password.get_secret_value() if kafka.password else None
-    try:
-        return kafka.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise PaidanError(f"Cannot read password_file {kafka.password_file}: {reason}.") from None

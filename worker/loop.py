@@ -2,16 +2,18 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections import Counter
 from concurrent.futures import Executor
+from queue import SimpleQueue
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, KafkaError
 
 from schemas.config import Config
 from schemas.errors import PaidanError
-from schemas.records import encode
+from schemas.records import StatusRecord, encode
 from worker import metrics
 from worker.batch import BatchWork
 from worker.deliveries import Delivery, instead_of, status_of
@@ -23,22 +25,41 @@ log = logging.getLogger(__name__)
 BATCHES_IN_FLIGHT = 3  # one with the model, one being published, and one between them
 
 
-class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, config: Config, name: str, work: BatchWork, model_thread: Executor) -> None:
-        self.name, self.stream = name, config.streams[name]
+class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
+    """What messages and corrections share. A subclass turns a batch into deliveries."""
+
+    assigned_event = "assigned"
+
+    def __init__(self, config: Config, name: str, topic: str, group: str) -> None:
+        self.name, self.stream, self.topic, self.group = name, config.streams[name], topic, group
+        self.title = name  # in metrics and health checks
         self.partitions: list[TopicPartition] = []
         self.joining_since: float | None = time.monotonic()
         self.last_progress = time.monotonic()
-        self._config, self._work, self._model_thread = config, work, model_thread
+        self._config = config
         self._in_flight: asyncio.Queue[tuple[asyncio.Future[list[Delivery]], Offsets]] = asyncio.Queue()
         self._room = asyncio.Semaphore(BATCHES_IN_FLIGHT)
         self._taken: dict[TopicPartition, int] = {}
+
+    async def _next_batch(self) -> int:
+        """Called when no batch is being decided. Returns the most records to fetch."""
+        raise NotImplementedError
+
+    def _decide(self, records: list[ConsumerRecord]) -> asyncio.Future[list[Delivery]]:
+        raise NotImplementedError
+
+    def _account(self, delivered: list[Delivery]) -> list[StatusRecord]:
+        """Counts what was published, and returns what the portal is to be told."""
+        raise NotImplementedError
+
+    def _commit_note(self) -> str:
+        return ""
 
     async def run(self, stop: asyncio.Event) -> None:
         kafka = self._config.kafka
         member = open_consumer(
             kafka,
-            group_id=self._config.group(self.name),
+            group_id=self.group,
             session_timeout_ms=int(kafka.session_seconds * 1000),
             heartbeat_interval_ms=int(
                 min(1, kafka.session_seconds / 5) * 1000
@@ -47,7 +68,7 @@ class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
             rebalance_timeout_ms=int(kafka.poll_seconds * 1000),
         )
         async with Publisher(kafka) as publisher, member as consumer, asyncio.TaskGroup() as tasks:
-            consumer.subscribe([self.stream.topic], listener=self)
+            consumer.subscribe([self.topic], listener=self)
             fetching = tasks.create_task(self._fetch(consumer))
             delivering = tasks.create_task(self._deliver(consumer, publisher))
             await stop.wait()
@@ -64,17 +85,19 @@ class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self.partitions, self.joining_since = sorted(assigned), None
         log.info(
-            "assigned", extra={"stream": self.name, "partitions": [p.partition for p in self.partitions]}
+            self.assigned_event,
+            extra={"stream": self.name, "partitions": [p.partition for p in self.partitions]},
         )
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> None:
         """A batch is whatever arrived while the model was busy, so an idle worker never waits to fill one."""
         while True:
             await self._room.acquire()
+            size = await self._next_batch()
             try:
-                fetched = await consumer.getmany(timeout_ms=500, max_records=self._work.size)
+                fetched = await consumer.getmany(timeout_ms=500, max_records=size)
             except KafkaError as error:
-                raise refusal(error, f"reading {self.stream.topic}") from None
+                raise refusal(error, f"reading {self.topic}") from None
             # Nothing may be awaited between fetching records and queueing them, or a revoke could miss them.
             offsets = {partition: records[-1].offset + 1 for partition, records in fetched.items()}
             offsets = offsets or await self._past_gaps(consumer)
@@ -83,7 +106,7 @@ class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
                 continue
             self._taken |= offsets
             records = [record for run in fetched.values() for record in run]
-            deciding = asyncio.wrap_future(self._model_thread.submit(self._work.deliveries, records))
+            deciding = self._decide(records)
             self._in_flight.put_nowait((deciding, offsets))
             await asyncio.wait([deciding])
 
@@ -109,34 +132,30 @@ class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
                     f"The model of stream {self.name} gave no answer within {limit:g} s. "
                     "Check its device, or lower worker.max_batch."
                 )
-            with metrics.STAGE_SECONDS.labels(self.name, "publish").time():
+            with metrics.STAGE_SECONDS.labels(self.title, "publish").time():
                 await self._publish(publisher, deciding.result())
-            with metrics.STAGE_SECONDS.labels(self.name, "commit").time():
+            with metrics.STAGE_SECONDS.labels(self.title, "commit").time():
                 await self._commit(consumer, offsets)
             self._in_flight.task_done()
             self._room.release()
 
     async def _publish(self, publisher: Publisher, deliveries: list[Delivery]) -> None:
-        statuses = []
+        delivered = []
         while deliveries:
             too_large = await publisher.publish(deliveries)
             refused = set(map(id, too_large))
-            statuses += [
-                status_of(each, self.name)
-                for each in deliveries
-                if id(each) not in refused and not (each.routed and each.routed.copy)
-            ]
+            delivered += [each for each in deliveries if id(each) not in refused]
             deliveries = [instead_of(each, self.stream) for each in too_large]
+        statuses = self._account(delivered)
         if topic := self.stream.status_topic:  # last, so that it never tells of a delivery that then fails
             notices = [Outgoing(topic, status.id.encode(), encode(status)) for status in statuses]
             if await publisher.publish(notices):
                 raise PaidanError(f"{topic} refuses a status record. Raise its max.message.bytes.")
-        metrics.count_outcomes(self.name, statuses)
-        if causes := Counter(status.cause for status in statuses if status.cause):
+        if causes := Counter(each.cause for each in delivered if each.cause):
             log.warning("dead letters", extra={"stream": self.name, "causes": causes})
 
     async def _commit(self, consumer: AIOKafkaConsumer, offsets: Offsets) -> None:
-        versioned = {partition: (offset, self._work.version) for partition, offset in offsets.items()}
+        versioned = {partition: (offset, self._commit_note()) for partition, offset in offsets.items()}
         async with deadline(self._config.kafka, "committing"):
             try:
                 await consumer.commit(versioned)  # `paidan status` reads the version from here
@@ -144,3 +163,37 @@ class StreamLoop(ConsumerRebalanceListener):  # type: ignore[misc]
                 log.warning("put out of the group, so a batch will be repeated", extra={"stream": self.name})
             else:
                 self.last_progress = time.monotonic()
+
+
+class StreamLoop(Loop):
+    def __init__(self, config: Config, name: str, work: BatchWork, model_thread: Executor) -> None:
+        super().__init__(config, name, config.streams[name].topic, config.group(name))
+        self._work, self._model_thread = work, model_thread
+        self._offers: SimpleQueue[tuple[BatchWork, threading.Event]] = SimpleQueue()
+
+    def swap(self, work: BatchWork) -> None:
+        """For another thread to call. It returns once the loop has changed over."""
+        done = threading.Event()
+        self._offers.put((work, done))
+        done.wait()
+
+    async def _next_batch(self) -> int:
+        if not self._offers.empty():
+            # A batch that one version published and the next one repeated could reach two departments.
+            await self._in_flight.join()
+            self._work, done = self._offers.get()
+            done.set()
+        return self._work.size
+
+    def _decide(self, records: list[ConsumerRecord]) -> asyncio.Future[list[Delivery]]:
+        return asyncio.wrap_future(self._model_thread.submit(self._work.deliveries, records))
+
+    def _account(self, delivered: list[Delivery]) -> list[StatusRecord]:
+        statuses = [
+            status_of(each, self.name) for each in delivered if not (each.routed and each.routed.copy)
+        ]
+        metrics.count_outcomes(self.name, statuses)
+        return statuses
+
+    def _commit_note(self) -> str:
+        return self._work.version

@@ -1,7 +1,8 @@
 """Prometheus metrics. Label values come from the config and the model, never from a message."""
 
 import collections
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
@@ -16,6 +17,9 @@ LAG = Gauge("paidan_lag", "Uncommitted offsets in this worker's partitions", ["s
 OLDEST = Gauge("paidan_oldest_waiting_seconds", "Age of the oldest uncommitted message", ["stream"])
 EXPIRED = Gauge("paidan_expired_offsets", "Offsets that Kafka deleted before they were read", ["stream"])
 MODEL = Gauge("paidan_model_info", "The version being served", ["stream", "version", "runtime"])
+MODEL_REFUSED = Gauge("paidan_model_refused", "1 while the current version cannot be served", ["stream"])
+CORRECTIONS = Counter("paidan_corrections", "Corrections read, by what was done", ["stream", "action"])
+UNKNOWN_LABELS = Counter("paidan_unknown_labels", "Corrections to a label with no route", ["stream"])
 BATCH_SIZE = Histogram(
     "paidan_batch_size", "Records in a batch", ["stream"], buckets=[4**n for n in range(7)]
 )
@@ -27,11 +31,14 @@ STAGE_SECONDS = Histogram(
 )
 
 
-def announce(stream: str, version: str, runtime: str) -> None:
+@contextmanager
+def serving(stream: str, version: str, runtime: str) -> Iterator[None]:
     MODEL.labels(stream, version, runtime).set(1)
     EXPIRED.labels(stream)
     for cause in get_args(Cause):
         DEAD_LETTERS.labels(stream, cause)  # increase() misses the first count of a series that was absent
+    yield
+    MODEL.remove(stream, version, runtime)
 
 
 def count_decisions(stream: str, decisions: Sequence[Decision | BadRecord]) -> None:

@@ -15,14 +15,14 @@ from schemas.errors import PaidanError
 from worker import metrics
 from worker.backlog import Backlog, oldest_age, read_backlog
 from worker.kafka import deadline, open_admin, open_consumer
-from worker.loop import StreamLoop
+from worker.loop import Loop
 from worker.topics import partitions_of
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serve_http(settings: Monitor, loops: Sequence[StreamLoop]) -> Iterator[None]:
+def serve_http(settings: Monitor, loops: Sequence[Loop]) -> Iterator[None]:
     """On a thread, so that it answers even when the event loop is stuck. `loops` is empty until warm."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -37,7 +37,7 @@ def serve_http(settings: Monitor, loops: Sequence[StreamLoop]) -> Iterator[None]
             elif path != "/healthz":
                 self.answer(404, b"try /metrics, /healthz or /readyz\n")
             elif stalled := [
-                loop.name for loop in loops if now - loop.last_progress > settings.stall_seconds
+                loop.title for loop in loops if now - loop.last_progress > settings.stall_seconds
             ]:
                 self.answer(503, f"no progress: {', '.join(stalled)}\n".encode())
             else:
@@ -83,18 +83,18 @@ def _report_expired(name: str, backlog: Backlog) -> None:
         log.error("Kafka deleted unread messages", extra={"stream": name, "offsets": backlog.expired})
 
 
-async def watch(config: Config, loop: StreamLoop, stop: asyncio.Event) -> None:
+async def watch(config: Config, loop: Loop, stop: asyncio.Event) -> None:
     """Measures lag. An idle consumer is silent about a dead broker, so this is its deadline too."""
-    kafka, group = config.kafka, config.group(loop.name)
+    kafka, group = config.kafka, loop.group
     # A byte is enough for the oldest message's age: Kafka always sends the first batch whole.
     async with open_admin(kafka) as admin, open_consumer(kafka, max_partition_fetch_bytes=1) as reader:
         while not stop.is_set():
             async with deadline(kafka, "measuring lag"):
                 backlog = await read_backlog(admin, reader, group, loop.partitions)
                 age = await oldest_age(reader, kafka, backlog)
-            _report_expired(loop.name, backlog)
-            metrics.LAG.labels(loop.name).set(backlog.lag)
-            metrics.OLDEST.labels(loop.name).set(age)
+            _report_expired(loop.title, backlog)
+            metrics.LAG.labels(loop.title).set(backlog.lag)
+            metrics.OLDEST.labels(loop.title).set(age)
             if not backlog.lag:
                 loop.last_progress = time.monotonic()
             if (

@@ -25,6 +25,7 @@ class Outgoing(msgspec.Struct, gc=False):
     value: bytes | None
     headers: Headers = ()
     lane: int = 0  # records with no key stay in order within a lane
+    partition: int | None = None  # overrides the key
 
 
 Record = TypeVar("Record", bound=Outgoing)
@@ -92,7 +93,8 @@ class Publisher:
         for record in records:
             # CRC-32 is librdkafka's partitioner. aiokafka's murmur2 is written in Python.
             lane = record.lane if record.key is None else crc32(record.key)
-            queues[record.topic, lane % counts[record.topic]].append(record)
+            partition = lane % counts[record.topic] if record.partition is None else record.partition
+            queues[record.topic, partition].append(record)
         return queues
 
     async def _send(

@@ -78,7 +78,7 @@ async def replay_letters(kafka: Kafka, stream: Stream, dismiss: Collection[str],
                 done.stuck.append(f"Only the beginning of {id} is left. Ask the portal to send it again.")
                 continue
             elif await publisher.publish([again]):
-                done.stuck.append(f"{id} is too large for {stream.topic}. Raise its max.message.bytes.")
+                done.stuck.append(f"{id} is too large for {again.topic}. Raise its max.message.bytes.")
                 continue
             else:
                 counts, note = done.sent, b"sent"
@@ -93,7 +93,15 @@ async def _input_again(
     if whole is None:
         return None
     headers = [*portal_headers(whole.headers), (SOURCE, header_text(letter.headers, SOURCE).encode())]
-    return Outgoing(stream.topic, whole.key, whole.value, headers, letter.partition)
+    read_at = place_in(letter.headers, READ_AT)
+    corrects = read_at and read_at.topic == stream.corrections_topic
+    return Outgoing(
+        stream.corrections_topic if corrects else stream.topic,
+        whole.key,
+        whole.value,
+        headers,
+        letter.partition,
+    )
 
 
 async def _original(reader: AIOKafkaConsumer, kafka: Kafka, letter: ConsumerRecord) -> ConsumerRecord | None:

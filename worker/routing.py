@@ -43,7 +43,7 @@ class Router:
             if rule.label:
                 record = _by_rule(record, rule, label=rule.label, confidence=1.0, review=False)
                 break
-        topic = None if record.review else self._department(record.label, fields)
+        topic = None if record.review else department(stream, record.label, fields)
         if topic is None or topic == stream.review_topic:
             topic, record = stream.review_topic, msgspec.structs.replace(record, review=True)
         routed = {topic: record}
@@ -52,13 +52,14 @@ class Router:
                 routed.setdefault(rule.copy_to, _by_rule(record, rule, copy=True))
         if stream.shadow:
             return [(stream.shadow_topic, msgspec.structs.replace(routed[to], shadow_of=to)) for to in routed]
-        return list(routed.items())
+        return [(to, msgspec.structs.replace(each, sent_to=to)) for to, each in routed.items()]
 
-    def _department(self, label: str, fields: dict[str, msgspec.Raw]) -> str | None:
-        if topic := self._stream.routes.get(label):
-            return topic
-        route = self._stream.routes_by_field[label]
-        return route.topics.get(field_text(fields, route.field), route.otherwise)
+
+def department(stream: Stream, label: str, fields: dict[str, msgspec.Raw]) -> str | None:
+    if topic := stream.routes.get(label):
+        return topic
+    route = stream.routes_by_field[label]
+    return route.topics.get(field_text(fields, route.field), route.otherwise)
 
 
 def _any_of(keywords: tuple[str, ...]) -> re.Pattern[str]:

@@ -9,16 +9,15 @@ import signal
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-from models.classifier import Classifier
 from schemas.config import Config
 from schemas.errors import PaidanError
-from worker import metrics
-from worker.batch import BatchWork
+from worker.corrections.loop import CorrectionLoop
 from worker.logs import start_logging
-from worker.loop import StreamLoop
+from worker.loop import Loop, StreamLoop
 from worker.monitor import check_expiry, serve_http, watch
+from worker.serving import Serving
 from worker.topics import check_topics
 
 log = logging.getLogger(__name__)
@@ -79,20 +78,24 @@ def unwrapped() -> Iterator[None]:
 
 
 async def _serve(config: Config, stop: asyncio.Event) -> None:
-    loops: list[StreamLoop] = []
+    loops: list[Loop] = []
     # Streams take turns on one thread, a bounded batch each, so a busy one cannot starve another.
     model_thread = ThreadPoolExecutor(1, "model")
-    with serve_http(config.monitor, loops):
+    with serve_http(config.monitor, loops), ExitStack() as followers:
         await check_topics(config)
         # Models load before the group is joined, so that a slow load holds up no partition.
+        servings = {name: Serving(config, name) for name in config.streams}
         works = {
-            name: await asyncio.wrap_future(model_thread.submit(_load, config, name))
-            for name in config.streams
+            name: await asyncio.wrap_future(model_thread.submit(servings[name].first)) for name in servings
         }
         await check_expiry(config)
         gc.freeze()  # or every full collection would walk all that was imported
         atexit.register(gc.unfreeze)  # torch's extensions report what is still frozen as leaks
-        loops += [StreamLoop(config, name, work, model_thread) for name, work in works.items()]
+        for name, stream in config.streams.items():
+            # Popped, so that nothing here keeps a version in memory once it is swapped out.
+            routing = StreamLoop(config, name, works.pop(name), model_thread)
+            followers.enter_context(servings[name].following(routing.swap))
+            loops += [routing] if stream.shadow else [routing, CorrectionLoop(config, name)]
         async with asyncio.TaskGroup() as tasks:
             watchers = [tasks.create_task(watch(config, loop, stop)) for loop in loops]
             for loop in loops:
@@ -100,12 +103,3 @@ async def _serve(config: Config, stop: asyncio.Event) -> None:
             await stop.wait()
             for watcher in watchers:
                 watcher.cancel()
-
-
-def _load(config: Config, name: str) -> BatchWork:
-    stream = config.streams[name]
-    model = Classifier.open(stream.model, config.worker.device, config.worker.threads)
-    work = BatchWork(name, stream, model, config.worker)
-    metrics.announce(name, model.version, model.runtime)
-    log.info("model ready", extra={"stream": name, "version": model.version, "runtime": model.runtime})
-    return work

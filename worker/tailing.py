@@ -45,8 +45,11 @@ def as_line(record: ConsumerRecord, fields: FieldNames, topic_width: int) -> str
     else:
         try:
             routed = decode_json(record.value or b"", _ROUTED)
-            message = decode_input(bytes(routed.message), fields, len(record.value)).message
-            words = (message.title.strip() or message.text.strip())[:40]
+            if routed.withdrawn:
+                words = f"closed: {routed.closed}" if routed.closed else "withdrawn"
+            else:
+                message = decode_input(bytes(routed.message), fields, len(record.value)).message
+                words = (message.title.strip() or message.text.strip())[:40]
             said = f"{routed.id}  {routed.label} {routed.confidence:.2f} {routed.decided_by}  {words}"
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, BadRecord):
             said = f"offset {record.offset} is not a routed record"

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 COMPACT = {"cleanup.policy": "compact"}
+COMPACT_DAILY = {"max.compaction.lag.ms": "86400000"}  # or a forgotten message could stay for months
 NEVER_COMPACT = {"cleanup.policy": "delete"}  # compaction would keep one message for each key
 
 
@@ -51,6 +52,8 @@ async def create_topics(config: Config, partitions: int = 6, replicas: int | Non
         room = {"max.message.bytes": str(2 * stream.max_bytes + 2**16)}  # outputs are larger than inputs
         for topic, settings in safe_settings(stream).items():
             wanted[topic] = settings if topic == stream.topic else settings | room
+        if not stream.shadow:
+            wanted[stream.corrections_topic] |= COMPACT_DAILY
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "creating topics"):
         missing = sorted(wanted.keys() - set(await admin.list_topics()))
         if not missing:
@@ -72,7 +75,7 @@ async def check_topics(config: Config) -> None:
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "checking the topics"):
         for stream in config.streams.values():
             settings = safe_settings(stream)
-            unused = {stream.corrections_topic, stream.replayed_topic}  # by the worker itself
+            unused = {stream.replayed_topic}  # by the worker itself
             await partitions_of(admin, sorted(settings.keys() - unused))
             del settings[stream.topic]  # what the portal's topic keeps is the portal's to decide
             if not stream.allow_expiry:

@@ -1,0 +1,1 @@
+"""Forwarding people's corrections, so that one department ends up holding each message."""
