@@ -1,4 +1,5 @@
-# Prometheus alert rules. They expect the workers to be scraped under the job name "paidan".
+# Prometheus alert rules. They expect the workers to be scraped under the job name "paidan",
+# and the sidecars under "paidan-sidecar".
 groups:
   - name: paidan
     rules:
@@ -51,3 +52,37 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The model doubts over half of {{ $labels.stream }}. Its subjects may have changed.
+
+      - alert: PaidanModelRefused
+        expr: max by (stream) (paidan_model_refused) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The current version of {{ $labels.stream }} cannot be served, so an earlier one is. The log says why.
+
+  - name: paidan-sidecar
+    rules:
+      - alert: PaidanNotLearning
+        expr: absent(time() - paidan_sidecar_last_success_seconds < 600)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No sidecar is reaching Kafka and Redis. Routing and corrections are not affected.
+
+      - alert: PaidanDrift
+        expr: max by (stream, measure) (paidan_drifted) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.stream }} has drifted in {{ $labels.measure }}. See paidan pool."
+
+      - alert: PaidanUnknownLabels
+        expr: max by (stream) (paidan_unknown_label_rows) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Corrections to {{ $labels.stream }} name a label with no route. See paidan pool.
+
+      - alert: PaidanRetrainingNeedsAPerson
+        expr: max by (stream, outcome) (paidan_last_retraining{outcome=~"failed|manual|refused"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The last retraining of {{ $labels.stream }} ended as {{ $labels.outcome }}. Its report says why."

@@ -6,7 +6,24 @@ import sys
 import typer
 
 from schemas.errors import PaidanError
-from worker.cli import classify, demo, evaluate, init, model, replay, send, status, tail, train, worker
+from worker.cli import (
+    audit,
+    classify,
+    demo,
+    evaluate,
+    forget,
+    init,
+    model,
+    pool,
+    replay,
+    retrain,
+    send,
+    sidecar,
+    status,
+    tail,
+    train,
+    worker,
+)
 from worker.terminal import printable
 
 app = typer.Typer(
@@ -27,6 +44,11 @@ for command in (
     tail.tail,
     status.status,
     replay.replay,
+    sidecar.sidecar,
+    pool.pool,
+    audit.audit,
+    retrain.retrain,
+    forget.forget,
 ):
     app.command()(command)
 app.add_typer(model.model, name="model")

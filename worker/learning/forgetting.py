@@ -1,0 +1,73 @@
+"""Erases one message from all that learning keeps, and says where it remains."""
+
+from dataclasses import dataclass, field
+
+from models.folder import ModelFolder
+from models.masking import masked_id
+from schemas.config import Config
+from schemas.corrections import AUDIT_KEY
+from schemas.errors import PaidanError
+from training.rows import RowStore
+from training.run_reports import RunReports
+from training.workspace import discard_unfinished
+from worker.kafka import deadline, open_admin
+from worker.learning.audits import AuditSample
+from worker.learning.people import People
+from worker.learning.pool import Pool
+from worker.learning.store import open_redis
+from worker.publisher import Outgoing, Publisher
+from worker.topics import partitions_of
+
+
+@dataclass
+class Forgetting:
+    erased: list[str] = field(default_factory=list)
+    remains: list[str] = field(default_factory=list)
+
+
+async def forget_message(config: Config, name: str, id: str) -> Forgetting:
+    stream, stored_id, done = config.streams[name], masked_id(id), Forgetting()
+    folder = ModelFolder(stream.model)
+    folder.current()
+    # The folder first: its list of forgotten ids keeps the message out, whatever fails below.
+    if versions := RowStore(folder).forget(stored_id):
+        done.erased.append(f"the training rows of {', '.join(versions)}")
+    if reports := RunReports(folder).forget(stored_id):
+        done.erased.append(f"{reports} of the gate's reports")
+    if not discard_unfinished(folder.path):
+        done.remains.append("the training that is running now, and the version that it will make")
+    try:
+        async with open_redis(config) as client:
+            people = People(client, config, name)
+            await _send_tombstones(config, name, [id.encode(), AUDIT_KEY + stored_id.encode()])
+            found = {
+                "the pool": await Pool(client, config, name).drop([stored_id]),
+                "the audit sample": await AuditSample(client, config, name).drop([stored_id]),
+                "people's labels": await people.holds(stored_id),
+            }
+            await people.catch_up()
+    except PaidanError as error:
+        raise PaidanError(
+            f"{error} No retraining will use {id}. Run this again to finish erasing it."
+        ) from None
+    done.erased += [f"{place} in Redis" for place, held in found.items() if held]
+    done.remains += [
+        f"{stream.corrections_topic}, until Kafka compacts away what the tombstones just sent replace",
+        f"{stream.topic} and the topics that it was routed to, until their retention ends: "
+        f"{stream.review_topic} and {stream.dead_topic} keep records for ever",
+        "the weights of any version trained on it, and a hash of its words in their split.json, until pruned",
+        "Redis's files on disk, until BGREWRITEAOF and BGSAVE",
+        "the departments' own systems, your original training files, and backups",
+    ]
+    return done
+
+
+async def _send_tombstones(config: Config, name: str, keys: list[bytes]) -> None:
+    """To every partition, since producers differ in where they put a key."""
+    kafka, topic = config.kafka, config.streams[name].corrections_topic
+    async with open_admin(kafka) as admin, deadline(kafka, "finding the corrections"):
+        partitions = await partitions_of(admin, [topic])
+    async with Publisher(kafka) as publisher:
+        await publisher.publish(
+            [Outgoing(topic, key, None, partition=each.partition) for key in keys for each in partitions]
+        )
