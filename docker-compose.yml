@@ -55,6 +55,9 @@ services:
     ports: ["127.0.0.1:6379:6379"]
     volumes:
       - redis:/data
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 15s
 
   first-start:
     <<: *paidan
@@ -73,6 +76,25 @@ services:
     ports: ["127.0.0.1:9464:9464"]
     environment:
       PAIDAN_MONITOR__HOST: 0.0.0.0 # inside the container; the published port is on loopback
+
+  sidecar:
+    <<: *paidan
+    command: [paidan, sidecar]
+    restart: unless-stopped
+    depends_on:
+      first-start: {condition: service_completed_successfully}
+      redis: {condition: service_healthy}
+    ports: ["127.0.0.1:9470:9470"]
+    environment:
+      PAIDAN_REDIS__URL: redis://redis:6379
+      PAIDAN_SIDECAR__HOST: 0.0.0.0
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:9470/healthz", timeout=5)
+      interval: 30s
 
   worker-gpu:
     <<: *worker

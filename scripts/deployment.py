@@ -19,6 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from schemas.config import load_config
 from scripts.audit import Audit, audit
+from scripts.services import free_port
 from worker.backlog import Backlog, read_backlog
 from worker.kafka import deadline, open_admin, open_consumer
 from worker.scaffold import config_table
@@ -54,7 +55,7 @@ class WorkerProcess(subprocess.Popen[bytes]):
     def wait_for_event(self, name: str, count: int = 1) -> dict[str, Any]:
         wait_for(lambda: len(self.events(name)) >= count or self.poll() is not None, f"a log line: {name}")
         if len(self.events(name)) < count:
-            raise RuntimeError(f"the worker exited before it logged {name}:\n{self.output}")
+            raise RuntimeError(f"it exited before it logged {name}:\n{self.output}")
         return self.events(name)[-1]
 
     def get(self, path: str) -> tuple[int, str]:
@@ -95,14 +96,15 @@ class Deployment:
             label: f"{self.prefix}.{to}" for label, to in self.settings["routes"].items()
         }
         self.workers: list[WorkerProcess] = []
+        self.sidecars: list[WorkerProcess] = []
         self.client = {"bootstrap.servers": bootstrap, "log_level": 2, "reconnect.backoff.max.ms": 500}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for worker in self.workers:
-            worker.stop(signal.SIGKILL)
+        for process in (*self.workers, *self.sidecars):
+            process.stop(signal.SIGKILL)
 
     def save(self) -> None:
         self.path.write_text(tomli_w.dumps(self.table), encoding="utf-8")
@@ -115,9 +117,18 @@ class Deployment:
         asyncio.run(create_topics(self.config, partitions))
 
     def start_worker(self, program: Sequence[str] = PAIDAN, **env: str) -> WorkerProcess:
-        log = self.folder / f"worker-{len(self.workers)}.log"
-        self.workers.append(WorkerProcess([*program, "worker", "--config", str(self.path)], log, env))
-        return self.workers[-1]
+        return self._start(self.workers, program, "worker", env)
+
+    def start_sidecar(self, **env: str) -> WorkerProcess:
+        """It needs `table["redis"]`."""
+        return self._start(self.sidecars, PAIDAN, "sidecar", {"PAIDAN_SIDECAR__PORT": str(free_port())} | env)
+
+    def _start(
+        self, started: list[WorkerProcess], program: Sequence[str], command: str, env: Mapping[str, str]
+    ) -> WorkerProcess:
+        log = self.folder / f"{command}-{len(started)}.log"
+        started.append(WorkerProcess([*program, command, "--config", str(self.path)], log, env))
+        return started[-1]
 
     def producer(self, settings: Mapping[str, object] | None = None) -> Producer:
         usual = {"enable.idempotence": True, "message.max.bytes": 2**24, "batch.size": 500_000}
@@ -128,11 +139,12 @@ class Deployment:
         records: Iterable[tuple[str | None, bytes | None]],
         name: str = "messages",
         producer: Producer | None = None,
+        topic: str | None = None,
         **options: Any,
     ) -> None:
         """Publishes (key, value) pairs to a stream's input, and raises unless Kafka took them all."""
         producer = self.producer() if producer is None else producer
-        topic, failures = self.config.streams[name].topic, []
+        topic, failures = topic or self.config.streams[name].topic, []
         for key, value in records:
             producer.produce(
                 topic, value, key, on_delivery=lambda error, _: error and failures.append(error), **options
@@ -143,13 +155,23 @@ class Deployment:
             raise RuntimeError(f"Kafka did not take every record: {failures[:3]}")
 
     def backlog(self, name: str = "messages") -> Backlog:
+        return self._backlog(self.config.group(name), [self.config.streams[name].topic])
+
+    def _backlog(self, group: str, topics: Iterable[str]) -> Backlog:
         async def read() -> Backlog:
             kafka = self.config.kafka
             async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "waiting"):
-                partitions = await partitions_of(admin, [self.config.streams[name].topic])
-                return await read_backlog(admin, reader, self.config.group(name), partitions)
+                return await read_backlog(admin, reader, group, await partitions_of(admin, topics))
 
         return asyncio.run(read())
+
+    def wait_until_corrected(self) -> None:
+        group, topics = self.config.corrections_group("messages"), [self.stream.corrections_topic]
+        wait_for(lambda: not self._backlog(group, topics).lag, "the corrections to be forwarded")
+
+    def wait_until_collected(self) -> None:
+        topics = [*self.stream.department_topics, self.stream.review_topic]
+        wait_for(lambda: not self._backlog(self.config.sidecar_group, topics).lag, "the sidecar to catch up")
 
     def committed(self, name: str = "messages") -> int:
         """The sum of the stream's committed offsets."""

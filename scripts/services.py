@@ -67,18 +67,23 @@ def free_port() -> int:
 class Server:
     """A process that is ready once its log says so. It can be stopped and started again on the same data."""
 
+    group: int | None = None  # 0 keeps a terminal's Ctrl-C from it, so that its clients can stop first
+
     def __init__(self, command: Sequence[str], log: Path, ready: str) -> None:
         self.command, self.log, self.ready = command, log, ready
 
     def start(self) -> None:
         with self.log.open("wb") as log:
-            self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, process_group=self.group)
         deadline = time.monotonic() + 180
-        while self.ready not in (said := self.log.read_text(errors="replace")):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.stop(signal.SIGKILL)
-                raise RuntimeError(f"{self.command[0]} did not start:\n{said[-3000:]}")
-            time.sleep(0.1)
+        try:
+            while self.ready not in (said := self.log.read_text(errors="replace")):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"{self.command[0]} did not start:\n{said[-3000:]}")
+                time.sleep(0.1)
+        except BaseException:  # Ctrl-C too
+            self.stop(signal.SIGKILL)
+            raise
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         self.process.send_signal(how)
@@ -141,9 +146,21 @@ class Kafka(Server):
             for bits in (256, 512)
         ]
         storage = ["kafka.tools.StorageTool", "format", "-t", "paidan0local0cluster0A", "-c", str(file)]
+        storage.append("--ignore-formatted")  # the folder may hold an earlier run's data
         subprocess.run([*java, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", *storage, *scram],
                        check=True, stdout=subprocess.DEVNULL)  # fmt: skip
         super().__init__([*java, "kafka.Kafka", str(file)], folder / "kafka.log", "Kafka Server started")
+
+
+class Redis(Server):
+    def __init__(self, folder: Path, port: int = 0) -> None:
+        install("redis-server")
+        port = port or free_port()
+        self.url = f"redis://{LOOPBACK}:{port}"
+        command = ["redis-server", "--bind", LOOPBACK, "--port", str(port), "--dir", str(folder)]
+        super().__init__(
+            [*command, "--appendonly", "yes"], folder / "redis.log", "Ready to accept connections"
+        )
 
 
 @contextmanager
@@ -162,12 +179,8 @@ def redis(port: int = 0) -> Iterator[str]:
     if given := os.environ.get("PAIDAN_TEST_REDIS"):
         yield given
         return
-    install("redis-server")
-    port = port or free_port()
-    with tempfile.TemporaryDirectory(prefix="paidan-") as folder:
-        command = ["redis-server", "--bind", LOOPBACK, "--port", str(port), "--dir", folder]
-        with Server(command, Path(folder, "redis.log"), "Ready to accept connections"):
-            yield f"redis://{LOOPBACK}:{port}"
+    with tempfile.TemporaryDirectory(prefix="paidan-") as folder, Redis(Path(folder), port) as server:
+        yield server.url
 
 
 def main() -> int:
