@@ -4,8 +4,10 @@ import signal
 
 import pytest
 
+from schemas.corrections import correct
 from scripts.deployment import Deployment, wait_for
 from scripts.services import Kafka
+from tests.learning.helpers import arrivals, holders, send_corrections
 from tests.worker.faulty import FAULTY
 from tests.worker.traffic import record, route_all, traffic
 
@@ -33,6 +35,10 @@ def test_the_worker_outlives_a_restart_in_mid_batch(city, broker, tmp_path):
     broker.start()
     city.wait_until_drained()
     assert not city.audit(sent).faults
+    _, first = arrivals(city)[0]
+    send_corrections(city, [correct(first, "li", closed="spam")])
+    city.wait_until_corrected()
+    assert holders(arrivals(city))[first.id] == set()
     assert worker.stop() == 0
 
 

@@ -10,6 +10,7 @@ import yaml
 
 from schemas.config import load_config
 from scripts.deployment import WorkerProcess
+from scripts.services import free_port
 from tests import toy
 from worker.demo import SAMPLE
 
@@ -36,7 +37,7 @@ def test_published_ports_are_on_loopback_and_the_image_is_not_root():
     assert re.findall(r"^USER (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
 
 
-def test_the_containers_commands(city, tmp_path, monkeypatch):
+def test_the_containers_commands(city, redis_url, tmp_path, monkeypatch):
     """The only changes are in addresses, and in names that keep a shared broker's tests apart."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
@@ -62,6 +63,14 @@ def test_the_containers_commands(city, tmp_path, monkeypatch):
     city.wait_until_drained()
     assert city.committed() == len((SAMPLE / "health.jsonl").read_bytes().splitlines())
     assert subprocess.run(health_check).returncode == 0
+
+    port = str(free_port())
+    addresses = {"PAIDAN_SIDECAR__PORT": port, "PAIDAN_REDIS__URL": redis_url}
+    city.sidecars.append(WorkerProcess(SERVICES["sidecar"]["command"], tmp_path / "sidecar.log", addresses))
+    city.sidecars[0].wait_for_event("monitoring")
+    subprocess.run(
+        [word.replace("9470", port) for word in SERVICES["sidecar"]["healthcheck"]["test"][1:]], check=True
+    )
     assert worker.stop() == 0
     assert subprocess.run(health_check, capture_output=True).returncode == 1
 

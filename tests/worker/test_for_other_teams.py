@@ -67,7 +67,7 @@ def test_the_status_topic_tells_where_each_message_went(city):
         published("input.json").validate(each["message"])
 
 
-def test_the_example_consumer_drops_duplicates_and_keeps_the_highest_revision(city, tmp_path):
+def test_the_example_consumer_keeps_the_highest_revision_and_honours_withdrawals(city, tmp_path):
     topic = f"{city.prefix}.everything"
     city.settings["routes"] = dict.fromkeys(city.settings["routes"], topic)
     city.create()
@@ -75,16 +75,19 @@ def test_the_example_consumer_drops_duplicates_and_keeps_the_highest_revision(ci
     route_all(city)
     arrived = [each for _, each in routed(city, topic)]
     revised, producer = arrived[0] | {"revision": 1}, city.producer()
-    for each in (revised, arrived[0]):
+    withdrawn = arrived[1] | {"revision": 1, "withdrawn": True, "message": {}}
+    for each in (revised, arrived[0], withdrawn, arrived[1]):
         producer.produce(topic, json.dumps(each))
     producer.flush()
 
     database = tmp_path / "tickets.db"
     example = WorkerProcess([sys.executable, EXAMPLE, city.bootstrap, topic, database], tmp_path / "log", {})
     try:
-        wait_for(lambda: example.output.count("'\n") == len(arrived) + 2, "the example to read everything")
+        wait_for(lambda: example.output.count("'\n") == len(arrived) + 4, "the example to read everything")
     finally:
         example.stop(signal.SIGINT)
-    tickets = dict(sqlite3.connect(database).execute("SELECT id, revision FROM tickets"))
-    assert tickets == {each["id"]: 0 for each in arrived} | {revised["id"]: 1}
-    assert example.output.count("filed '") == len(tickets) + 1 == len(arrived) // 2 + 1
+    tickets = dict(sqlite3.connect(database).execute("SELECT id, revision FROM open_tickets"))
+    assert tickets == {each["id"]: 0 for each in arrived if each["id"] != withdrawn["id"]} | {
+        revised["id"]: 1
+    }
+    assert example.output.count("filed '") == len(tickets) + 2 == len(arrived) // 2 + 1

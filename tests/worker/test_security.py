@@ -74,8 +74,11 @@ def city(broker, model, tmp_path):
         yield deployment
 
 
-def allow(city, writable, readable=()):
+def allow(city, writable, readable=(), groups=()):
     rights = [
+        *((ResourceType.GROUP, group, AclOperation.READ) for group in groups),
+        (ResourceType.GROUP, city.config.corrections_group("messages"), AclOperation.READ),
+        (ResourceType.TOPIC, city.stream.corrections_topic, AclOperation.READ),
         (ResourceType.GROUP, city.config.group("messages"), AclOperation.READ),
         *((ResourceType.TOPIC, topic, AclOperation.READ) for topic in [city.stream.topic, *readable]),
         *(
@@ -120,6 +123,18 @@ def test_a_worker_needs_only_to_read_its_input_and_write_its_outputs(city, keys,
     assert not city.audit(sent).faults
     assert worker.events("retention not checked: no such topic, or no right to")
     assert PASSWORD not in worker.output and "PRIVATE" not in worker.output
+
+
+def test_the_sidecar_logs_in_and_needs_only_to_read(city, secured, redis_url):
+    city.table["redis"] = {"url": redis_url}
+    city.save()
+    city.send(traffic(20).items())
+    route_all(city)
+    allow(city, [], city.stream.output_topics[:-1], [city.config.sidecar_group])
+    sidecar = city.start_sidecar(**secured(username="worker", password=PASSWORD))
+    city.wait_until_collected()
+    assert sidecar.metric("paidan_sidecar_records_total") == 20
+    assert sidecar.stop() == 0 and PASSWORD not in sidecar.output
 
 
 def test_a_missing_right_stops_the_worker_and_loses_nothing(city, secured):
