@@ -1,6 +1,7 @@
 """The broker goes away. These tests have one of their own, since they kill it."""
 
 import signal
+from functools import partial
 
 import pytest
 
@@ -56,7 +57,8 @@ def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_
     stopping.wait_for_event("holding")
     publishing.wait_for_event("holding")
     idle.wait_for_event("assigned")
-    wait_for(lambda: resting.metric("paidan_stage_seconds_count", stage="commit"), "a first commit")
+    commits = partial(resting.metric, "paidan_stage_seconds_count", stage="commit")
+    wait_for(lambda: commits(stream="messages") and commits(stream="messages.corrections"), "first commits")
     broker.stop(signal.SIGKILL)
     (tmp_path / "gate").touch()
     stopping.terminate()
