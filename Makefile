@@ -2,12 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: install demo test lint pins
+.PHONY: install demo up test lint pins
 
 install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/paidan demo $(ARGS)
+
+up: .venv/installed
+	$(BIN)/python -m scripts.up $(ARGS)
 
 test: lint
 	$(BIN)/python -m scripts.services install

@@ -109,7 +109,34 @@ services:
           devices:
             - {driver: nvidia, count: 1, capabilities: [gpu]}
 
+  # A second stream beside the citizen messages, with a model and a paidan.toml of its own.
+  news-first-start:
+    <<: *paidan
+    profiles: [news]
+    command:
+      [sh, /usr/local/bin/first-start.sh, /messages, "kafka:19092", --stream, news, --topic, news.articles]
+    depends_on:
+      kafka: {condition: service_healthy}
+    volumes:
+      - news:/var/lib/paidan
+      - ${NEWS_DATA:-./var/news-data}:/messages:ro
+    environment:
+      RECIPE: ${NEWS_RECIPE:-legact-lite}
+      TARGET_ACCURACY: 0.95
+
+  news-worker:
+    <<: *worker
+    profiles: [news]
+    depends_on:
+      news-first-start: {condition: service_completed_successfully}
+    volumes:
+      - news:/var/lib/paidan
+    ports: ["127.0.0.1:9466:9464"]
+    environment:
+      PAIDAN_MONITOR__HOST: 0.0.0.0
+
 volumes:
   kafka:
+  news:
   redis:
   state:

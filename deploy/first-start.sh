@@ -1,10 +1,12 @@
 #!/bin/sh
 # Leaves a model, paidan.toml and the topics ready in the current folder. What exists is kept.
-# Usage: first-start.sh FOLDER_OF_LABELLED_FILES KAFKA_ADDRESS
+# Usage: first-start.sh FOLDER_OF_LABELLED_FILES KAFKA_ADDRESS [MORE OPTIONS OF paidan init]
 set -eu
+files=$1 bootstrap=$2
+shift 2
 
 if [ ! -e paidan.toml ]; then
     # The bundled sample is too small to show that any threshold reaches the usual 95%.
-    paidan train "$1"/*.jsonl* --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.8}"
+    paidan train "$files"/*.jsonl* --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.8}"
 fi
-paidan init model --bootstrap "$2" --create-topics
+paidan init model --bootstrap "$bootstrap" --create-topics "$@"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from schemas.config import load_config
@@ -37,21 +38,30 @@ def test_published_ports_are_on_loopback_and_the_image_is_not_root():
     assert re.findall(r"^USER (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
 
 
-def test_the_containers_commands(city, redis_url, tmp_path, monkeypatch):
-    """The only changes are in addresses, and in names that keep a shared broker's tests apart."""
+@pytest.fixture
+def first_start(city, tmp_path, monkeypatch):
+    """A service's command, changed only in addresses and in names that keep a shared broker's tests apart."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("PAIDAN_STREAMS__MESSAGES__TOPIC", city.prefix)
     monkeypatch.setenv("PAIDAN_KAFKA__GROUP", city.prefix)
+    monkeypatch.setenv("RECIPE", "fast")
     here = {"/usr/local/bin/first-start.sh": ROOT / "deploy/first-start.sh", "/messages": SAMPLE}
-    here["kafka:19092"] = city.bootstrap
-    first_start = [here.get(word, word) for word in SERVICES["first-start"]["command"]]
-    said = [
-        subprocess.run(
-            first_start, env=os.environ | {"RECIPE": "fast"}, check=True, capture_output=True
-        ).stdout
-        for _ in range(2)
-    ]
+    here |= {"kafka:19092": city.bootstrap, "news.articles": f"{city.prefix}.news"}
+    return lambda service: [here.get(word, word) for word in SERVICES[service]["command"]]
+
+
+def test_the_news_profile_sets_up_a_stream_of_its_own(city, first_start, tmp_path):
+    subprocess.run(first_start("news-first-start"), check=True)
+    city.config = load_config(tmp_path / "paidan.toml")
+    assert {name: stream.topic for name, stream in city.config.streams.items()} == {
+        "news": f"{city.prefix}.news"
+    }
+    assert city.lag("news") == 0
+
+
+def test_the_containers_commands(city, first_start, redis_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("PAIDAN_STREAMS__MESSAGES__TOPIC", city.prefix)
+    said = [subprocess.check_output(first_start("first-start")) for _ in range(2)]
     assert said[1] == b"Using paidan.toml as it is.\nThe topics are ready.\n"
 
     city.config = load_config(tmp_path / "paidan.toml")
