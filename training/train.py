@@ -46,7 +46,7 @@ def train(
     device: Device = "auto",
 ) -> Manifest:
     settings = load_recipe(recipe, seed=seed, target_accuracy=target_accuracy)
-    settings = with_encoder(settings, encoder) if encoder else settings
+    settings = with_encoder(settings, encoder)
     settings = shrunk(settings) if small else settings
     rows = RowStore(ModelFolder(out)).without_forgotten(rows_from_files(files, unlabelled))
     return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)

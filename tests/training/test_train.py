@@ -10,7 +10,7 @@ from tests import toy
 from training import export, loop, summariser
 from training.encoders import open_encoder
 from training.members.ptr4bert import compose_out_of_fold
-from training.recipes import BUILT_IN, load_recipe
+from training.recipes import BUILT_IN, load_recipe, with_encoder
 from training.split import Examples
 from training.train import train
 from training.workspace import workspace
@@ -157,6 +157,13 @@ def test_few_rows_borrow_out_of_fold_opinions_to_set_the_threshold(train_toy):
 def test_two_trainings_cannot_share_a_folder(tmp_path):
     with workspace(tmp_path, "one"), pytest.raises(PaidanError, match="Another training"):
         train([toy.write(tmp_path / "rows.jsonl", toy.rows(30))], tmp_path, "fast")
+
+
+def test_an_encoder_folder_is_remembered_by_its_full_path_and_a_hub_name_as_it_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    assert with_encoder(load_recipe("cascade"), "mine").model.members[1].encoder == str(tmp_path / "mine")
+    assert with_encoder(load_recipe("bert"), None).model.encoder == "google-bert/bert-base-chinese"
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

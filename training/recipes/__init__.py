@@ -24,8 +24,14 @@ def load_recipe(name: str, **overrides: object) -> Recipe:
         raise PaidanError(f"Recipe {name}: {error}. docs/training.md lists the settings.") from None
 
 
-def with_encoder(recipe: Recipe, encoder: str) -> Recipe:
-    return replace(recipe, model=_each_bert(recipe.model, lambda bert: replace(bert, encoder=encoder)))
+def with_encoder(recipe: Recipe, encoder: str | None) -> Recipe:
+    """A folder's path is made absolute, since retraining reuses the recipe from another directory."""
+
+    def change(bert: BertSettings) -> BertSettings:
+        name = encoder or bert.encoder
+        return replace(bert, encoder=str(Path(name).resolve()) if Path(name).is_dir() else name)
+
+    return replace(recipe, model=_each_bert(recipe.model, change))
 
 
 def shrunk(recipe: Recipe) -> Recipe:
