@@ -28,12 +28,14 @@ class Variant(NamedTuple):
     unlabelled: tuple[str, ...]
     bert: dict[str, Any]
     self_training: dict[str, Any]
+    threshold_rows: int = 300  # 0 saves the fits that only the review threshold needs
 
 
 # Each is the cascade. All but the default train briefly, to keep the run short.
 BRIEF = {"masked_epochs": 0, "views": False, "epochs": 3, "summariser": {"epochs": 1, "batch_size": 64}}
 METHODS = {
     "default": Variant(BOTH, {}, {}),
+    "views": Variant(BOTH, BRIEF | {"views": True, "epochs": 4}, {}, threshold_rows=0),
     "supervised": Variant((), BRIEF, {}),
     "masked-language": Variant(BOTH, BRIEF | {"masked_epochs": 6}, {}),
     "topics": Variant(BOTH, BRIEF, {}),
@@ -63,7 +65,10 @@ ABLATIONS = {
 
 def recipe_of(table: str, variant: Variant, encoder: str) -> Recipe:
     model = {"kind": "ptr4bert", "encoder": encoder} | variant.bert
-    settings: dict[str, Any] = {"self_training": variant.self_training}
+    settings: dict[str, Any] = {
+        "self_training": variant.self_training,
+        "threshold_rows": variant.threshold_rows,
+    }
     if table == "methods":
         model = {"kind": "ensemble", "escalate": "auto", "members": [{"kind": "linear"}, model]}
     else:

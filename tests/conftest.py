@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 from scripts import services
+
+# On tiny networks, torch's threads mostly spin, and on a busy machine that is fifty times slower.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

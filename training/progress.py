@@ -28,6 +28,7 @@ def show_steps() -> None:
     """Print what training is doing, between the bars."""
     logger = logging.getLogger("training")
     logger.setLevel(logging.INFO)
+    logger.propagate = False  # ONNX Runtime gives the root logger a handler, which would repeat each line
     logger.addHandler(logging.StreamHandler())
 
 
