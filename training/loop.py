@@ -1,6 +1,7 @@
 """The one training loop. Every torch network is fitted here."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from models.runtimes.plain import device_of
 from schemas.errors import PaidanError
 from schemas.recipe import Optimiser
 from training.progress import chunks, progress
+
+# Packed batches all differ in size, and bf16 on a CPU would keep a compiled kernel for each: gigabytes.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 CHECKPOINT_SECONDS = 60
 _WARM_UP = 0.1
