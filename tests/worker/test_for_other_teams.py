@@ -1,7 +1,6 @@
 """What portals and departments are given: JSON Schemas, the status topic, rules' copies, the example."""
 
 import json
-import signal
 import sqlite3
 import sys
 from pathlib import Path
@@ -85,7 +84,7 @@ def test_the_example_consumer_keeps_the_highest_revision_and_honours_withdrawals
     try:
         wait_for(lambda: example.output.count("'\n") == len(arrived) + 4, "the example to read everything")
     finally:
-        example.stop(signal.SIGINT)
+        example.stop()
     tickets = dict(sqlite3.connect(database).execute("SELECT id, revision FROM open_tickets"))
     assert tickets == {each["id"]: 0 for each in arrived if each["id"] != withdrawn["id"]} | {
         revised["id"]: 1
