@@ -18,7 +18,7 @@ from models.classifier import Classifier
 from schemas.recipe import DEFAULT_ENCODER, Recipe
 from training.data import Labelled, TrainingData
 from training.metrics import score
-from training.train import train_version
+from training.version import train_version
 
 PAPER = {"selection": "cosine", "rounds": 6}
 BOTH = ("few-unlabelled", "unlabelled")

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from models.folder import ModelFolder
-from models.loading import load_model
+from models.loading import Calibrated, load_model
 from models.masking import masked
-from models.model import CANARIES, Model, Prediction
+from models.model import CANARIES, Prediction
+from models.phrases import telling_phrases
 from models.runtimes import Device, Hardware
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest
-from schemas.message import Candidate, Decision, Message
+from schemas.message import Candidate, Decision, Message, Phrase
 
 CANDIDATES = 3
 DIGITS = 4
@@ -27,7 +29,15 @@ def decisions(prediction: Prediction, labels: Sequence[str], review_below: float
     names = np.array(labels, dtype=object)[ranked]
     bar = np.inf if review_below is None else review_below
     return [
-        Decision(name[0], sure[0], sure[0] < bar, tuple(map(Candidate, name, sure)), decided_by, summary)
+        Decision(
+            name[0],
+            sure[0],
+            sure[0] < bar,
+            tuple(map(Candidate, name, sure)),
+            decided_by,
+            summary,
+            "unsure" if sure[0] < bar else None,
+        )
         for name, sure, decided_by, summary in zip(
             names.tolist(), confidences.tolist(), prediction.decided_by, prediction.summaries, strict=True
         )
@@ -35,25 +45,40 @@ def decisions(prediction: Prediction, labels: Sequence[str], review_below: float
 
 
 class Classifier:
-    def __init__(self, model: Model, manifest: Manifest) -> None:
-        self.model, self.manifest = model, manifest
+    def __init__(self, model: Calibrated, manifest: Manifest, why: bool = False) -> None:
+        """With `why`, every decision comes with its phrases."""
+        self.model, self.manifest, self.why = model, manifest, why
         self.version, self.labels, self.runtime = manifest.version, manifest.labels, model.runtime
 
     @classmethod
     def open(
-        cls, folder: Path, device: Device = "auto", threads: int | None = None, version: str | None = None
+        cls,
+        folder: Path,
+        device: Device = "auto",
+        threads: int | None = None,
+        version: str | None = None,
+        why: bool = False,
     ) -> Self:
         versions = ModelFolder(folder)
         manifest = versions.manifest(version)
         versions.verify(manifest)
         model = load_model(versions.version_path(manifest.version) / "model", Hardware(device, threads))
-        return cls(model, manifest)
+        return cls(model, manifest, why)
 
     def decide(self, messages: Sequence[Message]) -> list[Decision]:
         if not messages:
             return []
         prediction = self.model.predict([masked(message) for message in messages])
-        return decisions(prediction, self.labels, self.manifest.review_below)
+        decided = decisions(prediction, self.labels, self.manifest.review_below)
+        if not self.why:
+            return decided
+        return [replace(d, phrases=self.phrases(m, d.label)) for m, d in zip(messages, decided, strict=True)]
+
+    def phrases(self, message: Message, label: str) -> tuple[Phrase, ...]:
+        """What speaks for the label, most telling first. Nothing speaks for one that the model lacks."""
+        if label not in self.labels:
+            return ()
+        return telling_phrases(self.model.first_tier, message, self.labels.index(label))
 
     def warm(self) -> None:
         """Raises if the model or the device is broken, whatever the messages."""

@@ -38,6 +38,7 @@ class MemberCard(msgspec.Struct, frozen=True):
 class Calibrated:
     def __init__(self, model: Model, card: MemberCard) -> None:
         self.model, self.card, self.runtime = model, card, model.runtime
+        self.first_tier: Model = getattr(model, "first_tier", self)
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
         return self.card.calibrate(self.model.predict(messages))
@@ -46,6 +47,6 @@ class Calibrated:
         self.model.warm()
 
 
-def load_model(folder: Path, hardware: Hardware) -> Model:
+def load_model(folder: Path, hardware: Hardware) -> Calibrated:
     card = read_json(folder / "member.json", MemberCard)
     return Calibrated(resolve_name(KINDS[card.kind]).load(folder, hardware), card)

@@ -31,6 +31,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     created: str
     labels: tuple[str, ...]
     review_below: float | None  # None sends everything to review
+    label_rows: dict[str, int] = {}  # labelled rows that the version learnt from
+    unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
     recipe_name: str
     recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings
     data_fingerprint: str

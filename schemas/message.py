@@ -5,6 +5,7 @@ from typing import Literal, get_args
 import msgspec
 
 DecidedBy = Literal["fast", "ensemble", "model", "rule", "person"]
+ReviewReason = Literal["unsure", "off_topic", "little_evidence"]
 # What a newspaper's producer may say of the day's edition, for the stacktext recipe.
 DayAttribute = Literal["longest_title", "shortest_title", "longest_text", "shortest_text", "pages", "stage"]
 DAY_ATTRIBUTES: tuple[str, ...] = get_args(DayAttribute)
@@ -21,6 +22,13 @@ class Candidate(msgspec.Struct, frozen=True, gc=False):
     confidence: float
 
 
+class Phrase(msgspec.Struct, frozen=True, gc=False):
+    """Words of the title or the text, exactly as they were written, that speak for a label."""
+
+    text: str
+    weight: float  # how far the label's log-odds fall without them
+
+
 class Decision(msgspec.Struct, frozen=True, gc=False):
     label: str
     confidence: float
@@ -28,3 +36,5 @@ class Decision(msgspec.Struct, frozen=True, gc=False):
     candidates: tuple[Candidate, ...]
     decided_by: DecidedBy
     summary: str | None = None
+    review_reason: ReviewReason | None = None
+    phrases: tuple[Phrase, ...] = ()

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from schemas.message import DAY_ATTRIBUTES, Candidate, DecidedBy, Decision, Message
+from schemas.message import DAY_ATTRIBUTES, Candidate, DecidedBy, Decision, Message, Phrase, ReviewReason
 
 MAX_INPUT_BYTES = 2**20
 MAX_ID_BYTES = 1000
@@ -94,6 +94,7 @@ class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     label: str
     confidence: float
     review: bool
+    review_reason: ReviewReason | None = None  # when it was the model that asked for review
     candidates: tuple[Candidate, ...]
     decided_by: DecidedBy
     rule: str | None = None
@@ -106,6 +107,7 @@ class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     withdrawn: bool = False
     restated: bool = False  # its revision was raised to settle a conflict
     summary: str | None = None
+    phrases: tuple[Phrase, ...] = ()
     model: str
     source: Source | None = None
     message: Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": "object"})]
@@ -136,9 +138,11 @@ def routed_record(
         label=decision.label,
         confidence=decision.confidence,
         review=decision.review,
+        review_reason=decision.review_reason,
         candidates=decision.candidates,
         decided_by=decision.decided_by,
         summary=decision.summary,
+        phrases=decision.phrases,
         model=model,
         source=source,
         message=msgspec.Raw(raw),

@@ -21,7 +21,7 @@ from training.mixing import Mix, mix
 from training.progress import in_chunks
 from training.recipes import load_recipe
 from training.rows import RowStore
-from training.train import fingerprint, train_version
+from training.version import fingerprint, train_version
 
 log = logging.getLogger(__name__)
 

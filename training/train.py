@@ -1,36 +1,15 @@
-"""Labelled rows in, a model version out."""
+"""Labelled files in, a model version out."""
 
-import logging
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from hashlib import sha256
 from pathlib import Path
 
-import msgspec
-import numpy as np
-
-from models.classifier import decisions
-from models.files import write_json
-from models.folder import MANIFEST, ModelFolder, checksum
-from models.loading import load_model
-from models.model import Prediction
-from models.runtimes import Device, Hardware
-from schemas.manifest import Manifest, Metrics
-from schemas.recipe import Recipe
-from schemas.stored import StoredRow
-from training.calibration import review_threshold
-from training.cross_fitting import borrow_opinions
-from training.data import TrainingData, prepare
-from training.members import Job
-from training.metrics import score
-from training.progress import predict
+from models.folder import ModelFolder
+from models.runtimes import Device
+from schemas.manifest import Manifest
+from training.data import TrainingData
 from training.recipes import load_recipe, shrunk, with_encoder
 from training.rows import RowStore, rows_from_files
-from training.self_training import self_train
-from training.split import SPLIT_FILE, Examples
-from training.workspace import workspace
-
-log = logging.getLogger(__name__)
+from training.version import train_version
 
 
 def train(
@@ -50,70 +29,3 @@ def train(
     settings = shrunk(settings) if small else settings
     rows = RowStore(ModelFolder(out)).without_forgotten(rows_from_files(files, unlabelled))
     return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)
-
-
-def train_version(
-    data: TrainingData,
-    out: Path,
-    recipe: Recipe,
-    recipe_name: str,
-    device: Device,
-    keep: Sequence[StoredRow] = (),
-) -> Manifest:
-    """`keep` is stored beside the version, for retraining."""
-    folder = ModelFolder(out)
-    prepared = prepare(data, folder, by_date=recipe.hold_out == "date")
-    labels, shares = prepared.labels, prepared.shares
-    rows = {str(name): len(share) for name, share in shares.items()}
-    log.info("%d labels; rows: %s", len(labels), ", ".join(f"{n:,} {name}" for name, n in rows.items()))
-    if data.unlabelled:
-        log.info("%d of %d unlabelled messages are new", len(prepared.unlabelled), len(data.unlabelled))
-
-    data_fingerprint = fingerprint(data)
-    with workspace(
-        out, fingerprint(data_fingerprint, prepared.share_by_digest, recipe, device)
-    ) as unfinished:
-        staged = unfinished / "version"
-        job = Job.of(prepared, recipe, Hardware(device), unfinished / "scratch")
-        borrowed = borrow_opinions(job, prepared.fair_fitting, staged / "model")
-        judged = self_train(job, staged / "model")
-        opinions, targets = zip((judged.probabilities, job.calibration.targets), *borrowed, strict=True)
-        review_below = review_threshold(
-            np.concatenate(opinions), np.concatenate(targets), recipe.target_accuracy
-        )
-        model = load_model(staged / "model", job.hardware)
-        model.warm()
-        log.info("Runtime: %s", model.runtime)
-        gated = predict("Scoring", model, shares["gate"].messages, len(labels))
-
-        def measure(prediction: Prediction, share: Examples) -> Metrics:
-            return score(decisions(prediction, labels, review_below), [labels[t] for t in share.targets])
-
-        scored = [("calibration", judged, shares["calibration"]), ("gate", gated, shares["gate"])]
-        write_json(staged / SPLIT_FILE, prepared.share_by_digest)
-        checksums = {
-            path.relative_to(staged).as_posix(): checksum(path)
-            for path in sorted(staged.rglob("*"))
-            if path.is_file() and path.name != MANIFEST
-        }
-        now = datetime.now(UTC)
-        manifest = Manifest(
-            version=f"{now:%Y%m%d}-{fingerprint(checksums, labels, recipe)[:6]}",
-            created=now.isoformat(),
-            labels=labels,
-            review_below=review_below,
-            recipe_name=recipe_name,
-            recipe=msgspec.to_builtins(recipe),
-            data_fingerprint=data_fingerprint,
-            rows=rows,
-            metrics={name: measure(prediction, share) for name, prediction, share in scored if len(share)},
-            members={path.relative_to(staged).as_posix(): facts for path, facts in job.facts.items()},
-            checksums=checksums,
-        )
-        RowStore(folder).save(manifest.version, keep)
-        folder.add(staged, manifest)
-    return manifest
-
-
-def fingerprint(*parts: object) -> str:
-    return sha256(msgspec.json.encode(parts)).hexdigest()[:32]

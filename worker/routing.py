@@ -41,7 +41,15 @@ class Router:
             record = _renamed(record, stream.rename)
         for rule in matched:
             if rule.label:
-                record = _by_rule(record, rule, label=rule.label, confidence=1.0, review=False)
+                record = _by_rule(
+                    record,
+                    rule,
+                    label=rule.label,
+                    confidence=1.0,
+                    review=False,
+                    review_reason=None,
+                    phrases=(),
+                )
                 break
         topic = None if record.review else department(stream, record.label, fields)
         if topic is None or topic == stream.review_topic:

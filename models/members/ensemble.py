@@ -45,6 +45,7 @@ def member_folder(folder: Path, index: int) -> Path:
 class Ensemble:
     def __init__(self, members: Sequence[Model], merging: Merging) -> None:
         self.members, self.merging = members, merging
+        self.first_tier = members[0]  # quick enough to be asked about every phrase of a message
         self.runtime = " + ".join(dict.fromkeys(member.runtime for member in members))
 
     @classmethod

@@ -24,6 +24,8 @@ def forward(correction: Correction, original: bytes, stream: Stream) -> list[tup
         confidence=1.0,
         rule=None,
         review=holder == stream.review_topic,
+        review_reason=None,
+        phrases=(),
         restated=False,
         sent_to=holder,
         message=msgspec.Raw(original),

@@ -1,0 +1,57 @@
+"""Answers "why us?": the phrases without which a model would be least sure of a label."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from models.masking import masked
+from models.model import Model
+from models.text import MAX_CHARACTERS
+from schemas.message import Message, Phrase
+
+PHRASES = 3
+_TRIALS = 32  # copies of the message that the model reads at once
+_KEPT_GROUPS = 4
+_LEAST_SHARE = 0.1  # of the most telling phrase's weight
+
+# Up to five spaced words, or up to 24 characters of a clause in a script that has no spaces.
+_WORD = r"[^\W\u2e80-\U0010ffff][\w'’-]{0,23}"
+_PHRASE = re.compile(rf"{_WORD}(?: {_WORD}){{1,4}}|\w{{2,24}}")
+
+
+def split_phrases(message: Message) -> list[str]:
+    """Each once: words that come twice must be taken out twice to be missed."""
+    parts = (message.title[:MAX_CHARACTERS], message.text[:MAX_CHARACTERS])
+    return list(dict.fromkeys(phrase for part in parts for phrase in _PHRASE.findall(part)))
+
+
+def without(message: Message, phrases: Sequence[str]) -> Message:
+    gone = set(phrases)
+
+    def cut(text: str) -> str:
+        return _PHRASE.sub(lambda found: "" if found[0] in gone else found[0], text[:MAX_CHARACTERS])
+
+    return replace(message, title=cut(message.title), text=cut(message.text))
+
+
+def telling_phrases(model: Model, message: Message, target: int) -> tuple[Phrase, ...]:
+    def falls(groups: Sequence[Sequence[str]]) -> NDArray[np.float64]:
+        trials = [masked(without(message, group)) for group in [[], *groups]]
+        probabilities = model.predict(trials).probabilities + 1e-30
+        odds = np.log(probabilities[:, target] / np.delete(probabilities, target, axis=1).sum(axis=1))
+        return odds[0] - odds[1:]
+
+    phrases = split_phrases(message)
+    # A long message is narrowed down by groups of phrases, so the work does not grow with its square.
+    while len(phrases) > _TRIALS:
+        groups = [group.tolist() for group in np.array_split(np.array(phrases, dtype=object), _TRIALS)]
+        phrases = [phrase for best in np.argsort(-falls(groups))[:_KEPT_GROUPS] for phrase in groups[best]]
+    weights = falls([[phrase] for phrase in phrases])
+    return tuple(
+        Phrase(phrases[best], round(float(weights[best]), 3))
+        for best in np.argsort(-weights, kind="stable")[:PHRASES]
+        if weights[best] > max(0, _LEAST_SHARE * weights.max())
+    )
