@@ -1,6 +1,6 @@
 """Apache Kafka and Redis on loopback, for tests, benchmarks and trying things out.
 
-    python -m scripts.services install          only install what is missing
+    python -m scripts.services install          only install what is missing, and Chromium for the tests
     python -m scripts.services up               serve on ports 9092 and 6379 until Ctrl-C
     python -m scripts.services run COMMAND...   run a command with both on free ports
 
@@ -24,7 +24,12 @@ from typing import Self
 KAFKA_VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "paidan"
 LOOPBACK = "127.0.0.1"
-DEBIAN_PACKAGES = {"java": "openjdk-17-jre-headless", "mvn": "maven", "redis-server": "redis-server"}
+DEBIAN_PACKAGES = {
+    "java": "openjdk-17-jre-headless",
+    "mvn": "maven",
+    "redis-server": "redis-server",
+    "chromium": "chromium",
+}
 POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <groupId>paidan</groupId><artifactId>broker</artifactId><version>1</version><dependencies>
 <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
@@ -39,7 +44,9 @@ def install(*programs: str) -> None:
     if not missing:
         return
     if not shutil.which("apt-get"):
-        raise RuntimeError(f"Install {', '.join(missing)}, or set PAIDAN_TEST_KAFKA and PAIDAN_TEST_REDIS.")
+        raise RuntimeError(
+            f"Install {', '.join(missing)}. PAIDAN_TEST_KAFKA and PAIDAN_TEST_REDIS can name running servers."
+        )
     apt = ["sudo", "apt-get"] if os.geteuid() else ["apt-get"]
     subprocess.run([*apt, "update", "-qq"], check=True)
     subprocess.run([*apt, "install", "-qq", "--no-install-recommends", *missing], check=True)
@@ -192,7 +199,7 @@ def main() -> int:
         parser.error("only `run` takes a command, and it needs one")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if arguments.action == "install":
-        install("redis-server")
+        install("redis-server", "chromium")
         kafka_jars()
     elif arguments.action == "up":
         with suppress(KeyboardInterrupt), kafka(9092) as bootstrap, redis(6379) as url:
