@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from schemas.console import Console
 from schemas.errors import PaidanError
 from schemas.learning import Gate, Learning, Redis, Sidecar
 from schemas.stream import Section, Stream, Word
@@ -81,6 +82,7 @@ class Config(BaseSettings):
     monitor: Monitor = Monitor()
     redis: Redis = Redis()
     sidecar: Sidecar = Sidecar()
+    console: Console = Console()
     learning: Learning = Learning()
     gate: Gate = Gate()
     streams: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], Stream] = Field(min_length=1)
@@ -160,7 +162,8 @@ def parse_config(table: dict[str, Any], path: Path) -> Config:
 
     streams = {name: anchored(stream, "model") for name, stream in config.streams.items()}
     kafka, redis = anchored(config.kafka, *_FILES), anchored(config.redis, "password_file")
-    return config.model_copy(update={"kafka": kafka, "redis": redis, "streams": streams})
+    console = anchored(config.console, "folder")
+    return config.model_copy(update={"kafka": kafka, "redis": redis, "console": console, "streams": streams})
 
 
 def _explain(problem: Any) -> str:
