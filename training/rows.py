@@ -11,12 +11,22 @@ from models.files import write_json, write_whole
 from models.folder import ModelFolder
 from models.masking import masked, masked_id
 from schemas.errors import PaidanError
+from schemas.layout import AUTOMATIC, Layout
 from schemas.stored import Forgotten, StoredRow, decode_stored
-from training.reading import read_labelled, read_rows
+from training.reading import read_labelled, read_whole
 
 
-def rows_from_files(files: Sequence[Path], unlabelled: Sequence[Path]) -> list[StoredRow]:
-    found = [*read_labelled(files), *((row, None) for path in unlabelled for row in read_rows(path))]
+def rows_from_files(
+    files: Sequence[Path], unlabelled: Sequence[Path], layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
+) -> list[StoredRow]:
+    found = [
+        *read_labelled(files, layout, skip_bad_rows),
+        *(
+            (row, None)
+            for path in unlabelled
+            for row in read_whole(path, layout.without_labels(), skip_bad_rows)
+        ),
+    ]
     return [
         StoredRow(id=masked_id(row.id), message=masked(row.message), label=label, origin="file")
         for row, label in found

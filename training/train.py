@@ -5,6 +5,7 @@ from pathlib import Path
 
 from models.folder import ModelFolder
 from models.runtimes import Device
+from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
 from training.data import TrainingData
 from training.recipes import load_recipe, shrunk, with_encoder
@@ -23,9 +24,13 @@ def train(
     seed: int | None = None,
     target_accuracy: float | None = None,
     device: Device = "auto",
+    layout: Layout = AUTOMATIC,
+    skip_bad_rows: bool = False,
 ) -> Manifest:
     settings = load_recipe(recipe, seed=seed, target_accuracy=target_accuracy)
     settings = with_encoder(settings, encoder)
     settings = shrunk(settings) if small else settings
-    rows = RowStore(ModelFolder(out)).without_forgotten(rows_from_files(files, unlabelled))
+    rows = RowStore(ModelFolder(out)).without_forgotten(
+        rows_from_files(files, unlabelled, layout, skip_bad_rows)
+    )
     return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)

@@ -11,9 +11,10 @@ from pathlib import Path
 from confluent_kafka import Producer
 
 from schemas.config import Config, Kafka, Monitor
+from schemas.layout import Layout
 from schemas.records import STANDARD_FIELDS
 from schemas.stream import Stream
-from training.reading import Row, read_rows
+from training.reading import Row, batches, read_rows
 from worker.scaffold import config_table
 from worker.sending import send_rows
 from worker.service import serve, unwrapped
@@ -26,15 +27,15 @@ TARGET_ACCURACY = 0.8  # the sample has too few rows to show that any threshold 
 WINDOW_BYTES = 200_000  # the in-process broker keeps only a few megabytes of each partition
 
 
-def run_demo(recipe: str, model: Path | None, messages: Path | None, encoder: str | None) -> None:
+def run_demo(
+    recipe: str, model: Path | None, messages: Path | None, encoder: str | None, layout: Layout
+) -> None:
     to_learn, held_out = split_sample()
-    rows = list(read_rows(messages)) if messages else held_out
+    rows = list(read_rows(messages, layout=layout)) if messages else held_out
     with tempfile.TemporaryDirectory(prefix="paidan-demo-") as scratch:
         if model is None:
-            from training.progress import show_steps
             from training.train import train
 
-            show_steps()
             print(f"Training {recipe} on {len(to_learn)} model-written sample messages.")
             print(f"With so few, automatic dispatch aims at {TARGET_ACCURACY:.0%} accuracy.", flush=True)
             file, model = Path(scratch, "sample.jsonl"), Path(scratch, "model")
@@ -89,7 +90,7 @@ async def _route(config: Config, rows: list[Row]) -> Counter[str]:
             aclosing(arrivals(config.kafka, topics, None, True)) as arrived,
         ):
             tasks.create_task(serve(config, stop))
-            for window in _windows(rows):
+            for window in batches(rows, len(rows), WINDOW_BYTES):
                 await send_rows(config, "messages", window)
                 for _ in window:
                     record = await anext(arrived)
@@ -97,13 +98,3 @@ async def _route(config: Config, rows: list[Row]) -> Counter[str]:
                     print(as_line(record, STANDARD_FIELDS, max(map(len, topics))), flush=True)
             stop.set()
     return counts
-
-
-def _windows(rows: list[Row]) -> Iterator[list[Row]]:
-    window, size = [], 0
-    for row in rows:
-        window.append(row)
-        size += len(row.raw)
-        if size >= WINDOW_BYTES or row is rows[-1]:
-            yield window
-            window, size = [], 0

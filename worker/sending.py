@@ -1,41 +1,39 @@
 """Puts rows into a stream's input topic, as a portal would."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 import msgspec
 
 from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.records import STANDARD_FIELDS, FieldNames, encode, top_level
-from training.reading import Row
+from training.reading import Row, batches
 from worker.kafka import deadline, open_admin
 from worker.publisher import Outgoing, Publisher
 from worker.topics import partitions_of
 
 ROWS_AT_ONCE = 2000
+BYTES_AT_ONCE = 2**24
 
 
 async def send_rows(config: Config, name: str, rows: Iterable[Row]) -> int:
-    stream, rows, sent = config.streams[name], iter(rows), 0
+    stream, sent = config.streams[name], 0
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "checking the topics"):
         await partitions_of(admin, [stream.topic])
     fields = stream.fields.names
     async with Publisher(config.kafka) as publisher:
         try:
-            while chunk := list(islice(rows, ROWS_AT_ONCE)):
+            for chunk in batches(rows, ROWS_AT_ONCE, BYTES_AT_ONCE):
                 records = [
                     Outgoing(stream.topic, row.id.encode(), _spelled(row.raw, fields)) for row in chunk
                 ]
                 refused = await publisher.publish(records)
                 sent += len(chunk) - len(refused)
                 if refused:
-                    lines = [
-                        row.line for row, record in zip(chunk, records, strict=True) if record in refused
-                    ]
+                    places = [row.place for row, each in zip(chunk, records, strict=True) if each in refused]
                     raise PaidanError(
-                        f"{stream.topic} refused line {', '.join(map(str, lines))} as too large, and nothing "
-                        f"after line {chunk[-1].line} was tried. Raise the topic's max.message.bytes."
+                        f"{stream.topic} refused as too large: {'; '.join(places)}. Nothing after "
+                        f"{chunk[-1].place} was tried. Raise the topic's max.message.bytes."
                     )
         except PaidanError as error:
             raise PaidanError(f"{error} {sent:,} messages had been sent.") from None

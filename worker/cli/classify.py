@@ -1,34 +1,32 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from schemas.errors import PaidanError
+from schemas.layout import AUTOMATIC, Layout
+from worker.cli.file_options import FORMATS, naming_bad_rows, reads_files
 from worker.cli.model_options import Device, Folder, Version
-from worker.terminal import printable
 
 
+@reads_files(labels=False)
 def classify(
     folder: Folder,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines, plain or gzipped.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"Messages, as {FORMATS}.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write .xlsx, .csv or .jsonl, and print nothing.")
+    ] = None,
+    why: Annotated[bool, typer.Option("--why", help="Add the phrases that drove each decision.")] = False,
     stream: Annotated[str, typer.Option(help="The stream that the records name.")] = "messages",
     version: Version = None,
     device: Device = "auto",
+    layout: Layout = AUTOMATIC,
 ) -> None:
-    """Print a routed record for each row, as JSON Lines."""
+    """Print a routed record for each row, as JSON Lines, or write a spreadsheet."""
     from models.classifier import Classifier
-    from schemas.records import encode
-    from training.evaluation import classify
+    from training.classifying import classify
+    from training.reading import read_rows
+    from worker.results import write_results
 
-    skipped = 0
-
-    def skip(error: PaidanError) -> None:
-        nonlocal skipped
-        skipped += 1
-        print(printable(str(error)), file=sys.stderr)
-
-    for records in classify(Classifier.open(folder, device, version=version), file, stream, skip):
-        sys.stdout.buffer.write(b"".join(encode(record) + b"\n" for record in records))
-    if skipped:
-        raise PaidanError(f"{skipped:,} unreadable row(s), listed above, got no record. All others did.")
+    classifier = Classifier.open(folder, device, version=version, why=why)
+    with naming_bad_rows("got no record. All others did.") as on_bad_row:
+        write_results(classify(classifier, read_rows(file, on_bad_row, layout), stream), out, file)

@@ -3,15 +3,20 @@ from typing import Annotated
 
 import typer
 
+from schemas.layout import AUTOMATIC, Layout
+from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
 from worker.cli.model_options import Device, Folder, Version
 
 
+@reads_files(labels=True)
 def evaluate(
     folder: Folder,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled JSON Lines.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"Labelled {FORMATS}.")],
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     version: Version = None,
     device: Device = "auto",
+    skip_bad_rows: SkipBadRows = False,
+    layout: Layout = AUTOMATIC,
 ) -> None:
     """Score a model on labelled messages that it was not trained on."""
     from models.classifier import Classifier
@@ -20,4 +25,4 @@ def evaluate(
 
     classifier = Classifier.open(folder, device, version=version)
     report = print_evaluation_json if json else print_evaluation
-    report(evaluate(classifier, file), classifier)
+    report(evaluate(classifier, file, layout, skip_bad_rows), classifier)

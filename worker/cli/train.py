@@ -3,12 +3,15 @@ from typing import Annotated
 
 import typer
 
+from schemas.layout import AUTOMATIC, Layout
+from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
 from worker.cli.model_options import Device
 from worker.cli.stream_options import DEFAULT_CONFIG, ConfigFile
 
 
+@reads_files(labels=True)
 def train(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled JSON Lines.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Labelled {FORMATS}.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to add a version to.")],
     recipe: Annotated[
         str,
@@ -31,15 +34,15 @@ def train(
         bool, typer.Option(help="Put a folder's later versions through the gate, and promote if they pass.")
     ] = True,
     path: ConfigFile = DEFAULT_CONFIG,
+    skip_bad_rows: SkipBadRows = False,
+    layout: Layout = AUTOMATIC,
 ) -> None:
     """Train a model version. After an interruption, the same command resumes."""
-    from training.progress import show_steps
     from training.train import train
     from worker.promotion import gate_trained
     from worker.reports import print_trained
     from worker.version_reports import print_run
 
-    show_steps()
     manifest = train(
         files,
         out,
@@ -49,6 +52,8 @@ def train(
         seed=seed,
         target_accuracy=target_accuracy,
         device=device,
+        layout=layout,
+        skip_bad_rows=skip_bad_rows,
     )
     print_trained(manifest)
     if gate and (report := gate_trained(out, manifest, path, device)):

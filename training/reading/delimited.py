@@ -1,0 +1,143 @@
+"""CSV and TSV, with care that a stray quote never swallows the rows after it."""
+
+import csv
+import io
+import logging
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from schemas.errors import PaidanError
+from schemas.layout import Layout
+from schemas.records import MAX_INPUT_BYTES
+from training.reading.bad_rows import BadRow
+from training.reading.headers import SAMPLE_ROWS, Cells, Line, find_header
+from training.reading.row import Origin, Row
+from training.reading.tables import filled, table_rows
+from training.reading.text import Text
+
+SEPARATORS = ",\t;|，"
+LONGEST_RECORD = 8 * MAX_INPUT_BYTES  # up to this, a row that is too large can still be stepped over
+_DECLARED = re.compile(r'"?sep=(.)"?[\r\n]', re.I)
+_AS_TEXT = re.compile(
+    r'="([^"]*)"|\'(\s*[-=+@＝＋－＠].*)', re.S
+)  # the two ways to stop Excel computing a cell
+_DIGITS = re.compile(r"\d+")
+
+log = logging.getLogger(__name__)
+csv.field_size_limit(LONGEST_RECORD)
+
+
+def delimited_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
+    origin, lines = Origin(text.path, "row"), text.lines(LONGEST_RECORD)
+    if declared := _DECLARED.match(text.head):
+        next(lines)  # Excel hides this line, and does not number it
+    head = text.head[declared.end() :] if declared else text.head
+    separator, header = max(
+        (
+            (separator, _header(head, separator, layout))
+            for separator in (declared[1] if declared else SEPARATORS)
+        ),
+        key=lambda trial: (trial[1][0], len(trial[1][1])),
+    )
+    names = header[1]
+    spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+    return table_rows(origin, _Records(origin, lines, separator, len(names), spaced), layout)
+
+
+def _header(head: str, separator: str, layout: Layout) -> tuple[int, Cells]:
+    """With this separator: how many names are known, and the cells of their row or else of the first."""
+    sample: list[Line] = []
+    with suppress(csv.Error):
+        rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+        sample.extend(islice(filled(enumerate(rows)), SAMPLE_ROWS))
+    if header := find_header(sample, layout):
+        return header.recognised, sample[header.last][1]
+    return 0, sample[0][1] if sample else []
+
+
+class _Records:
+    def __init__(
+        self, origin: Origin, lines: Iterator[str], separator: str, width: int, spaced: bool
+    ) -> None:
+        self._origin, self._lines, self._separator, self._width = origin, lines, separator, width
+        self._spaced = spaced
+        self._taken: list[str] = []  # the lines of the record being read
+        self._put_back: deque[str] = deque()
+        self._edges: deque[tuple[str, str]] = deque(maxlen=200)  # the first and last cells of recent rows
+
+    def __iter__(self) -> Iterator[Line]:
+        reader, number, mended = self._reader(), 0, []
+        while True:
+            number += 1
+            self._taken.clear()
+            try:
+                if (cells := next(reader, None)) is None:
+                    break
+                sound = len(self._taken) == 1 or not self._swallowed(cells)
+            except csv.Error:
+                cells, sound = [], False
+            if not sound:
+                cells, reader = self._literally(number), self._reader()
+                mended.append(number)
+            if cells:
+                self._edges.append((cells[0], cells[-1]))
+            yield number, [_unwrapped(cell) if cell.startswith(("=", "'")) else cell for cell in cells]
+        if mended:
+            log.warning(
+                "%s: %d with a stray quote, which was kept as text (first, row %d).",
+                *(self._origin, len(mended), mended[0]),
+            )
+
+    def _reader(self) -> Iterator[Cells]:
+        return csv.reader(self._feed(), delimiter=self._separator, skipinitialspace=self._spaced, strict=True)
+
+    def _feed(self) -> Iterator[str]:
+        while line := self._put_back.popleft() if self._put_back else next(self._lines, ""):
+            if len(line) >= LONGEST_RECORD - 1:
+                raise PaidanError(
+                    f"{self._origin} has a line of over {LONGEST_RECORD:,} characters. Remove it."
+                )
+            self._taken.append(line)
+            yield line
+
+    def _split(self, line: str) -> Cells:
+        return line.rstrip("\r\n").split(self._separator)
+
+    def _swallowed(self, cells: Cells) -> bool:
+        """Two stray quotes make one lawful cell of all between them. Its lines then look like whole rows."""
+        if self._width < 2 or any(line.count(self._separator) != self._width - 1 for line in self._taken):
+            return False
+        rows = [self._split(line) for line in self._taken]
+        firsts, lasts = zip(*self._edges, (cells[0], cells[-1]), strict=True)
+        return _alike([row[0] for row in rows], firsts) or _alike([row[-1] for row in rows], lasts)
+
+    def _literally(self, number: int) -> Cells:
+        """The record's first line with quotes as plain text, if that makes a whole row."""
+        first, *rest = self._taken
+        cells = self._split(first)
+        if len(cells) != self._width:
+            raise PaidanError(
+                f"{self._origin.place(number)}: a quote opens a cell and none closes it, so the rows "
+                'after it cannot be told apart. Write each " inside a quoted cell as "", or export it again.'
+            )
+        self._put_back.extendleft(reversed(rest))
+        return [_unquoted(cell) for cell in cells]
+
+
+def _alike(cells: Iterable[str], known: Iterable[str]) -> bool:
+    """Whether each cell is one of those known, apart from its numbers."""
+    shapes = {_DIGITS.sub("0", cell) for cell in known if len(cell) < 100}
+    return all(_DIGITS.sub("0", cell) in shapes for cell in cells)
+
+
+def _unquoted(cell: str) -> str:
+    """Where every cell is quoted, only the one with a stray quote inside lacks its doubling."""
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _unwrapped(cell: str) -> str:
+    found = _AS_TEXT.fullmatch(cell)
+    return found[1] or found[2] or "" if found else cell

@@ -1,0 +1,71 @@
+"""Finds the names of a table's columns, below whatever stands above them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from schemas.errors import PaidanError
+from schemas.layout import Layout
+from training.reading.columns import listed, recognised, usual_role
+
+SAMPLE_ROWS = 50
+_REPLY = re.compile("答复|回复|办理|处理|回访|reply|response|resolution", re.I)
+
+Cells = list[str]
+Line = tuple[int, Cells]  # with the number that the person sees beside it
+
+
+class Header(NamedTuple):
+    recognised: int
+    names: list[str]
+    first: int  # its rows, as positions in the sample
+    last: int
+
+
+def find_header(sample: Sequence[Line], layout: Layout) -> Header | None:
+    """The first row, or pair of rows, with the most names that are known."""
+    rows = [[" ".join(cell.split()) for cell in cells] for _, cells in sample]
+    candidates = []
+    for at, upper in enumerate(rows):
+        if at + 1 < len(rows) and _spans(upper, rows[at + 1]):
+            names = _stacked(upper, rows[at + 1], layout)
+            if names != rows[at + 1]:
+                candidates.append(Header(recognised(set(names), layout), names, at, at + 1))
+        candidates.append(Header(recognised(set(upper), layout), upper, at, at))
+    best = max(candidates, key=lambda header: header.recognised, default=None)
+    return best if best and best.recognised else None
+
+
+def no_header(where: str, sample: Sequence[Line]) -> PaidanError:
+    widest = max((cells for _, cells in sample), key=lambda cells: sum(map(bool, cells)))
+    return PaidanError(
+        f"{where}: no row among the first {SAMPLE_ROWS} has a usual name for the text, such as 留言详情, "
+        "内容 or text. Name its column with --text-column NAME, or add a row of names. "
+        f"The columns seem to be: {listed(filter(None, widest))}."
+    )
+
+
+def _spans(upper: Cells, lower: Cells) -> bool:
+    """Whether the upper row looks like groups, each merged across the columns that it heads."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    return sum(map(bool, upper)) > 1 and any(below and not above for above, below in pairs[1:])
+
+
+def _stacked(upper: Cells, lower: Cells, layout: Layout) -> Cells:
+    """内容 under 诉求 and under 答复 become 诉求内容 and 答复内容."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    counts = Counter(below or above for above, below in pairs)
+    names, group = [], ""
+    for above, below in pairs:
+        group = above or group
+        both = f"{group} {below}".strip() if (group + below).isascii() else group + below
+        is_reply = usual_role(below) == "text" and _REPLY.search(group)
+        if not below or below == above:
+            names.append(above)
+        elif counts[below] > 1 or is_reply or (usual_role(both) and not recognised([below], layout)):
+            names.append(both)
+        else:
+            names.append(below)
+    return names

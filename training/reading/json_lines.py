@@ -1,0 +1,123 @@
+"""JSON Lines, and a JSON array of the same objects."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
+
+import msgspec
+
+from schemas.errors import PaidanError
+from schemas.layout import Layout
+from schemas.message import Message
+from schemas.records import (
+    MAX_INPUT_BYTES,
+    BadRecord,
+    decode_input,
+    decode_json,
+    encode,
+    field_text,
+    top_level,
+)
+from training.reading.bad_rows import BadRow
+from training.reading.columns import Columns
+from training.reading.row import Origin, Row, Source, label_of, one_line_end
+from training.reading.text import ENCODING_ADVICE, Text
+
+SAMPLE_OBJECTS = 50  # their keys are the file's columns
+MAX_ARRAY_CHARACTERS = 2**28
+
+_ONE_A_LINE = "Each line must be one whole JSON object."
+_ADVICE = {"not_utf8": ENCODING_ADVICE, "not_json": _ONE_A_LINE, "not_object": _ONE_A_LINE}
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_NOT_AN_OBJECT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+log = logging.getLogger(__name__)
+
+
+def json_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
+    is_array = text.start.startswith(("[{", "[]"))
+    origin = Origin(text.path, "item" if is_array else "line")
+    objects = _items(text) if is_array else _lines(text)
+    sample = list(islice(objects, SAMPLE_OBJECTS))
+    keys: dict[str, msgspec.Raw] = {}
+    for _, raw in sample:
+        with suppress(*_NOT_AN_OBJECT):
+            keys |= top_level(raw)
+    columns = Columns.choose(list(keys), layout, str(origin)) if keys else Columns([], {})
+    source = Source(origin, columns)
+    label_keys = [columns.names[place] for place in columns.chosen.get("label", ())]
+    # A file that already has the standard names passes through byte for byte.
+    standard = all(columns.names[place] == name for name, place in columns.others().items()) and all(
+        [columns.names[place] for place in places] == [role] for role, places in columns.renamed().items()
+    )
+    if not standard or label_keys not in ([], ["label"]):
+        log.info("%s: %s.", origin, columns)
+    rename = _Renaming(columns)
+    if not label_keys and "label" not in layout.columns:
+        label_keys = ["label"]  # it may first appear further down
+
+    for number, raw in chain(sample, objects):
+        try:
+            found = decode_input(raw if standard else rename(raw))
+        except BadRecord as bad:
+            yield BadRow(origin.place(number), str(bad), _ADVICE.get(bad.cause, "Mend or remove it."))
+        else:
+            fields = top_level(raw) if label_keys else {}
+            label = _label(tuple(bytes(fields.get(key, b"")) for key in label_keys))
+            said = found.message
+            message = Message(one_line_end(said.text), one_line_end(said.title), said.attributes)
+            yield Row(found.id or source.id_of(number), message, label, found.raw, number, source)
+
+
+def _lines(text: Text) -> Iterator[tuple[int, bytes]]:
+    for number, line in enumerate(text.lines(MAX_INPUT_BYTES + 2), start=1):
+        if not line.isspace():
+            yield number, line.encode(errors="surrogateescape")
+
+
+def _items(text: Text) -> Iterator[tuple[int, bytes]]:
+    pieces, size = [], 0
+    for piece in text.pieces():
+        pieces.append(piece.removeprefix("\ufeff" if not size else "").encode(errors="surrogateescape"))
+        if (size := size + len(piece)) > MAX_ARRAY_CHARACTERS:
+            raise PaidanError(
+                f"{text.path} is one JSON array of over {MAX_ARRAY_CHARACTERS:,} characters, "
+                "which would have to be held whole. Save it as JSON Lines."
+            )
+    try:
+        for number, item in enumerate(decode_json(b"".join(pieces), _ITEMS), start=1):
+            yield number, msgspec.json.format(item, indent=-1)
+    except _NOT_AN_OBJECT as error:
+        raise PaidanError(f"{text.path} starts as a JSON array, and is not one ({error}).") from None
+
+
+@lru_cache(maxsize=4096)
+def _label(tokens: tuple[bytes, ...]) -> str | None:
+    """Text or a number, and never a list, an object, true or null."""
+    return label_of(
+        [field_text({"": msgspec.Raw(token)}, "") if token[:1] in b'"-0123456789' else "" for token in tokens]
+    )
+
+
+class _Renaming:
+    def __init__(self, columns: Columns) -> None:
+        self._standard = {role: [columns.names[n] for n in at] for role, at in columns.renamed().items()}
+        self._others = {columns.names[place]: name for name, place in columns.others().items()}
+
+    def __call__(self, raw: bytes) -> bytes:
+        try:
+            fields = top_level(raw)
+        except _NOT_AN_OBJECT:
+            return raw  # decode_input says what is wrong with it
+        record: dict[str, object] = {}
+        for role, keys in self._standard.items():
+            present = [key for key in keys if bytes(fields.get(key, b"null")) != b"null"]
+            if len(present) > 1:
+                record[role] = "\n".join(field_text(fields, key) for key in present)
+            elif present:
+                record[role] = fields[present[0]]
+        used = {key for keys in self._standard.values() for key in keys}
+        others = {self._others.get(key, key): value for key, value in fields.items() if key not in used}
+        return encode(record | {key: value for key, value in others.items() if key not in record})

@@ -1,0 +1,171 @@
+"""Turns the rows of any table into messages, and accounts for every row that is not one."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from itertools import chain, islice
+
+from schemas.errors import PaidanError
+from schemas.layout import Layout
+from schemas.message import DAY_ATTRIBUTES, Message
+from schemas.records import MAX_ID_BYTES, MAX_INPUT_BYTES, encode
+from training.reading.bad_rows import BadRow
+from training.reading.columns import LONGEST_NAME, Columns, recognised, spelling
+from training.reading.headers import SAMPLE_ROWS, Cells, Header, Line, find_header, no_header
+from training.reading.row import MISSING, Origin, Row, Source, label_of, one_line_end, tidy
+from training.reading.text import ENCODING_ADVICE, undecoded
+
+_TOTAL = re.compile(r"(?:[合总小共]\s*计|共|(?:grand |sub)?totals?)[:：\s\d,条件项个。]*(?:记录|rows)?", re.I)
+_NOTE = re.compile(
+    r"(?:备?注|说明|数据来源|(?:制表|填表|填报|审核|导出|打印)(?:人|单位|时间|日期)?|notes?|source)\s*[:：]",
+    re.I,
+)
+_WORD = re.compile(r"[^\W_]")
+_ROUNDED = re.compile(r"\d(?:\.\d+)?[Ee]\+\d+")
+_ZEROED = re.compile(r"\d{15}0+")  # Excel keeps fifteen digits
+_NO_ID = frozenset(("-", "/", "无", "n/a", "N/A", "NA"))
+_ID_ADVICE = 'Export the column as text, or pass --id-column "" to number the rows instead.'
+_DATE = re.compile(r"(\d{4})(?:[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d\d)(\d\d))(?!\d)(.*)")
+_SHOWN_LINES = 5
+
+log = logging.getLogger(__name__)
+
+
+def filled(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if any(map(str.strip, line[1])))
+
+
+def table_rows(origin: Origin, lines: Iterable[Line], layout: Layout) -> Iterator[Row | BadRow]:
+    lines = filled(lines)
+    if not (sample := list(islice(lines, SAMPLE_ROWS))):
+        return
+    if not (header := find_header(sample, layout)):
+        if any(undecoded(cell) or "\0" in cell for _, cells in sample for cell in cells):
+            raise PaidanError(f"{origin} is no table in a known encoding. Name its encoding with --encoding.")
+        raise no_header(str(origin), sample)
+    table = _Table(origin, header, sample, layout)
+    log.info("%s: %s.", origin, table.source.columns)
+    left_out = {"above the column names": [number for number, _ in sample[: header.first]]}
+    for number, cells in chain(sample[header.last + 1 :], lines):
+        if reason := table.not_a_message(number, cells):
+            left_out.setdefault(reason, []).append(number)
+        else:
+            yield table.row(number, cells)
+    for reason, numbers in left_out.items():
+        if numbers:
+            shown = ", ".join(map(str, numbers[:_SHOWN_LINES])) + ", …" * (len(numbers) > _SHOWN_LINES)
+            log.warning("%s: left out %d %s (%s %s).", origin, len(numbers), reason, origin.unit, shown)
+
+
+class _Table:
+    def __init__(self, origin: Origin, header: Header, sample: list[Line], layout: Layout) -> None:
+        self._origin, self._layout = origin, layout
+        body = [cells for _, cells in sample[header.last + 1 :]]
+        self._width = len(header.names)
+        # Some exports end the header, or each row below it, with one more separator.
+        usual = Counter(map(len, body)).most_common(1)[0][0] if body else self._width
+        named = max(place for place, name in enumerate(header.names) if name) + 1
+        self._widths = {self._width, max(usual, named)}
+        self._headings = [_spelled(cells) for _, cells in sample[: header.last + 1]]
+        self._heading_cells = {cell.strip() for _, cells in sample[: header.last + 1] for cell in cells}
+
+        names = [name or f"column {place + 1}" for place, name in enumerate(header.names)]
+        self._unnamed = {names[place] for place, name in enumerate(header.names) if not name}
+        columns = Columns.choose(names, layout, str(origin))
+        self.source = Source(origin, columns)
+        self._ids, self._titles, self._texts, self._labels, self._dates = (
+            columns.chosen.get(role, []) for role in ("id", "title", "text", "label", "date")
+        )
+        self._others = columns.others()
+        self._attributes = [name for name in ("date", *DAY_ATTRIBUTES) if name in self._others]
+        if self._dates:
+            self._attributes.insert(0, "date")
+        self._label = lru_cache(maxsize=4096)(lambda *levels: label_of(list(levels)))
+        self._zeroed: dict[str, int] = {}
+
+    def not_a_message(self, number: int, cells: Cells) -> str | None:
+        words = [cells[place] for place in (*self._titles, *self._texts) if place < len(cells)]
+        if any(len(word) > LONGEST_NAME for word in words) and sum(map(bool, cells)) > 1:
+            return None
+        present = [cell for cell in map(str.strip, cells) if cell]
+        words = [word for word in map(str.strip, words) if word]
+        if present[0] in self._heading_cells and _spelled(cells) in self._headings:
+            return "repeating the heading"
+        if words and recognised(words[-1:], self._layout) and recognised(present, self._layout) > 1:
+            raise PaidanError(
+                f"{self._origin.place(number)}: a second table begins, with other columns. "
+                "Give it a file or a sheet of its own."
+            )
+        if _TOTAL.fullmatch(present[0]) and all(word == present[0] or word.isdigit() for word in words):
+            return "holding a total"
+        if _NOTE.match(present[0]) and self._width > 1:
+            labelled = any(cells[place].strip() for place in self._labels if place < len(cells))
+            if all(map(_NOTE.match, words)) and (not labelled or all(map(_NOTE.match, present))):
+                return "holding a note"
+        if not words and not any(map(_WORD.search, present)):
+            return "holding only punctuation"
+        return None
+
+    def row(self, number: int, cells: Cells) -> Row | BadRow:
+        def bad(problem: str, advice: str = "Mend or remove the row.") -> BadRow:
+            return BadRow(self._origin.place(number), problem, advice)
+
+        if len(cells) not in self._widths or any(map(str.strip, cells[self._width :])):
+            return bad(
+                f"the row has {len(cells)} cell(s) and the header has {self._width}",
+                "Put quotes around any cell that holds a separator or a line break.",
+            )
+        cells += [""] * (self._width - len(cells))
+        called = self.source.columns.called
+        title, text = _joined(cells, self._titles), _joined(cells, self._texts)
+        if not (text.strip() or title.strip()):
+            return bad(f"{called('text')} and {called('title')} are both missing or blank")
+        if any(cells[place].startswith("#") and cells[place] in MISSING for place in self._texts):
+            return bad(f"{called('text')} holds a spreadsheet error", "Put the message back as text.")
+
+        id = "-".join(filter(None, [tidy(cells[place]) for place in self._ids]))
+        if _ROUNDED.fullmatch(id):
+            return bad(f"a spreadsheet has rounded {called('id')}, as in 4.3E+18", _ID_ADVICE)
+        if _ZEROED.fullmatch(id) and self._zeroed.setdefault(id, hash(text)) != hash(text):
+            return bad(f"a spreadsheet has rounded {called('id')} to that of an earlier row", _ID_ADVICE)
+        id = self.source.id_of(number) if not id or id in _NO_ID else id
+
+        record = {"id": id, "title": title, "text": text} if self._titles else {"id": id, "text": text}
+        if self._dates:
+            record["date"] = _iso(cells[self._dates[0]].strip())
+        for name, place in self._others.items():
+            if (value := cells[place].strip()) or name not in self._unnamed:
+                record[name] = value
+        try:
+            raw = encode(record)
+        except UnicodeEncodeError:
+            return bad("the row has bytes that are not text in the file's encoding", ENCODING_ADVICE)
+        if len(raw) > MAX_INPUT_BYTES:
+            return bad(f"the row is over the limit of {MAX_INPUT_BYTES:,} bytes")
+        if len(id.encode()) + 2 > MAX_ID_BYTES:
+            return bad(f"{called('id')} is longer than {MAX_ID_BYTES:,} bytes")
+        message = Message(text, title, tuple([(name, record[name]) for name in self._attributes]))
+        return Row(id, message, self._label(*[cells[n] for n in self._labels]), raw, number, self.source)
+
+
+def _spelled(cells: Cells) -> list[tuple[int, str]]:
+    return [(place, spelling(cell.strip())) for place, cell in enumerate(cells) if cell.strip()]
+
+
+def _joined(cells: Cells, places: list[int]) -> str:
+    return one_line_end(
+        "\n".join([cell for place in places if (cell := cells[place]) and cell not in MISSING])
+    )
+
+
+def _iso(written: str) -> str:
+    """Only a date that starts with its year. 01/02/2024 could be either of two, and stays as it is."""
+    if found := _DATE.fullmatch(written):
+        year, month, day = (int(part) for part in found.groups()[:5] if part)
+        with suppress(ValueError):
+            return f"{date(year, month, day)}{found[6]}"
+    return written

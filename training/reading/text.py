@@ -1,0 +1,60 @@
+"""A file's bytes as text."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from schemas.errors import PaidanError
+
+HEAD_BYTES = 2**18
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
+ENCODING_ADVICE = "Name the file's encoding with --encoding, or mend the row."
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+log = logging.getLogger(__name__)
+
+
+def undecoded(text: str) -> bool:
+    """A byte that is not text stays in its row as a lone surrogate, so that only that row is lost."""
+    return _UNDECODED.search(text) is not None
+
+
+class Text:
+    def __init__(self, path: Path, file: io.BufferedReader, encoding: str | None) -> None:
+        head = file.peek()
+        # Whole lines and an even length, so that no character is cut in two.
+        lines = head[: head.rfind(b"\n") + 1 & ~1] if len(head) == HEAD_BYTES else head
+        guess = None if encoding else from_bytes(lines, cp_isolation=ENCODINGS).best()
+        self.path, self.encoding = path, encoding or (guess.encoding if guess else "utf_8")
+        try:
+            self._file = io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")
+        except LookupError:
+            raise PaidanError(f"{encoding!r} is no encoding. Try utf-8, gb18030, big5 or utf-16.") from None
+        self.head = head.decode(self.encoding, "replace").removeprefix("\ufeff")
+        self.start = "".join(self.head.lstrip()[:200].split())
+        if not encoding and self.encoding != "utf_8":
+            log.info("%s: read as %s.", path, self.encoding)
+
+    def lines(self, longest: int) -> Iterator[str]:
+        """With their ends. A longer one is cut, and its rest is never held."""
+        try:
+            while line := self._file.readline(longest):
+                yield line.removeprefix("\ufeff") or "\n"
+                while len(line) == longest and not line.endswith(("\n", "\r")):
+                    line = self._file.readline(longest)
+        except UnicodeError:
+            raise self._not_text() from None
+
+    def pieces(self) -> Iterator[str]:
+        try:
+            while piece := self._file.read(HEAD_BYTES):
+                yield piece
+        except UnicodeError:
+            raise self._not_text() from None
+
+    def _not_text(self) -> PaidanError:
+        return PaidanError(f"{self.path} is not {self.encoding} text. Name its encoding with --encoding.")

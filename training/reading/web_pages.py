@@ -1,0 +1,104 @@
+"""A web page's table, which is what many portals export under the name .xls."""
+
+import re
+from collections.abc import Iterator
+from html.parser import HTMLParser
+
+from schemas.errors import PaidanError
+from schemas.layout import Layout
+from training.reading.bad_rows import BadRow
+from training.reading.headers import Cells, Line
+from training.reading.row import Origin, Row
+from training.reading.tables import table_rows
+from training.reading.text import Text
+
+_SPACES = re.compile(r"[ \t\r\n]+")
+_WIDEST_SPAN = 1000
+
+
+def web_page_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
+    return table_rows(Origin(text.path, "row"), _lines(text), layout)
+
+
+def _lines(text: Text) -> Iterator[Line]:
+    parser = _TableParser(text)
+    for piece in text.pieces():
+        parser.feed(piece)
+        yield from parser.finished
+        parser.finished.clear()
+    parser.close()
+    if not parser.rows:
+        raise PaidanError(
+            f"{text.path} is XML or a web page with no table of its own. Open it, and save it as .xlsx."
+        )
+    if parser.in_table:
+        raise PaidanError(f"{text.path} ends inside its table, so rows are missing. Export it again.")
+
+
+class _TableParser(HTMLParser):
+    def __init__(self, text: Text) -> None:
+        super().__init__()
+        self.finished: list[Line] = []
+        self.rows, self.in_table = 0, 0
+        self._path = text.path
+        self._cells: Cells = []
+        self._pieces: list[str] | None = None  # of the open cell
+        self._span = 1, 1
+        self._reaching: dict[
+            int, tuple[int, Cells]
+        ] = {}  # by column: a merged cell's last row, and its cells
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "table":
+            if self._cells or any(map(str.strip, self._pieces or ())):
+                raise PaidanError(
+                    f"{self._path}, row {self.rows + 1}: a cell holds another table. "
+                    "Open the file, and save it as .xlsx."
+                )
+            self.in_table, self._pieces = self.in_table + 1, None
+        elif tag == "tr":
+            self._end_row()
+        elif tag in ("td", "th"):
+            self._end_cell()
+            spans = dict(attrs)
+            self._pieces, self._span = [], (_span(spans.get("rowspan")), _span(spans.get("colspan")))
+        elif tag in ("br", "p", "div") and self._pieces:
+            self._pieces.append("\0")  # a true line break, unlike those in the markup
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in ("td", "th"):
+            self._end_cell()
+        elif tag in ("tr", "table"):
+            self._end_row()
+            self.in_table -= tag == "table" and self.in_table > 0
+
+    def handle_data(self, data: str) -> None:
+        if self._pieces is not None:
+            self._pieces.append(data)
+
+    def _end_cell(self) -> None:
+        if self._pieces is not None:
+            self._fill_from_above()
+            value = _SPACES.sub(" ", "".join(self._pieces)).replace("\0", "\n").strip()
+            (down, across), self._pieces = self._span, None
+            cells = [value] + [""] * (across - 1)
+            self._reaching[len(self._cells)] = self.rows + down - 1, cells
+            self._cells += cells
+
+    def _fill_from_above(self) -> None:
+        while (merged := self._reaching.get(len(self._cells))) and merged[0] >= self.rows:
+            self._cells += merged[1]
+
+    def _end_row(self) -> None:
+        self._end_cell()
+        if self._cells:
+            self._fill_from_above()
+            self.rows += 1
+            self.finished.append((self.rows, self._cells))
+            self._cells = []
+
+
+def _span(written: str | None) -> int:
+    return (
+        min(max(int(written), 1), _WIDEST_SPAN) if written and written.isdecimal() and len(written) < 9 else 1
+    )

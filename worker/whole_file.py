@@ -1,0 +1,26 @@
+"""Writes a file that a person asked for: all of it or none, and never over what is being read."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from schemas.errors import PaidanError
+
+
+@contextmanager
+def whole_file(path: Path, being_read: Path) -> Iterator[Path]:
+    """Yields where to write, in a private folder that also serves for scratch files."""
+    try:
+        if path.exists() and being_read.exists() and path.samefile(being_read):
+            raise PaidanError(f"{path} is the file being read. Choose another name for the result.")
+        if path.exists() and not path.is_file():
+            raise PaidanError(f"{path} exists and is not a plain file. Choose another name.")
+        with tempfile.TemporaryDirectory(prefix=".paidan-", dir=path.parent) as scratch:
+            partial = Path(scratch, "partial")
+            yield partial
+            if path.exists():
+                partial.chmod(path.stat().st_mode)  # it holds citizens' words, and may have been kept private
+            partial.replace(path)
+    except OSError as error:
+        raise PaidanError(f"{path} cannot be written: {error.strerror or error}.") from None
