@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+from itertools import product
 
 import pytest
 
@@ -106,3 +107,12 @@ def test_one_damaged_byte_costs_one_row(tmp_path):
     bad = []
     assert len(list(read_rows(tmp_path / "a.jsonl", bad.append))) == 4
     assert re.search("line 3: .*not UTF-8.*--encoding", str(*bad))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+def test_untidy_text_is_not_taken_for_another_encoding(encoding, tmp_path):
+    untidy = ["😊😊", "℃ µm ㎡", "é", "？？！！", "“”…", "崟燚龘", "①②"]
+    for first, second in product(untidy, repeat=2):
+        text = first + second if encoding == "utf-8" else f"门口的路灯坏了三天\x1b[0m{first}{second}"
+        (tmp_path / "a.txt").write_text(f"text\n{text}", encoding=encoding)
+        assert next(read_rows(tmp_path / "a.txt")).message.text == text

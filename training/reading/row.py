@@ -12,6 +12,7 @@ from training.reading.bad_rows import BadRow
 from training.reading.columns import Columns
 
 _INVISIBLE = "\0\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"
+_BREAK = re.compile("[\t\r\n\xa0]+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
 # What spreadsheets, databases and pandas write where a value is missing.
 MISSING = frozenset(
@@ -78,5 +79,5 @@ def one_line_end(text: str) -> str:
 
 def label_of(levels: list[str]) -> str | None:
     """Several columns make one label, such as 城乡建设/市政建设. Only the first must be filled."""
-    levels = [tidy(level) for level in levels]
+    levels = [_BREAK.sub(" ", tidy(level)) for level in levels]
     return unicodedata.normalize("NFC", "/".join(filter(None, levels))) if levels and levels[0] else None

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +29,9 @@ class Text:
         head = file.peek()
         # Whole lines and an even length, so that no character is cut in two.
         lines = head[: head.rfind(b"\n") + 1 & ~1] if len(head) == HEAD_BYTES else head
-        guess = None if encoding else from_bytes(lines, cp_isolation=ENCODINGS).best()
+        # Citizens' text can be as untidy as mojibake, so any encoding that decodes it is in, and UTF-8 wins.
+        fitting = from_bytes(lines, cp_isolation=ENCODINGS, threshold=math.inf)
+        guess = max(fitting, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
         self.path, self.encoding = path, encoding or (guess.encoding if guess else "utf_8")
         try:
             self._file = io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")
