@@ -58,7 +58,7 @@ def follow(city: Deployment, data: Path, rounds: int) -> list[dict[str, object]]
     stream, results = list(read_rows(data / "few-unlabelled.jsonl.gz")), []
 
     def score(**facts: object) -> None:
-        scored = evaluate(Classifier.open(folder.path), data / "test.jsonl.gz")
+        scored = evaluate(Classifier.open(folder.path), data / "test.jsonl.gz").metrics
         measured = {name: getattr(scored, name) for name in ("accuracy", "auto_share", "auto_accuracy")}
         results.append({"round": len(results), **facts, **measured})
         print(json.dumps(results[-1], ensure_ascii=False), flush=True)

@@ -6,12 +6,15 @@ import msgspec
 
 FORMAT = 1
 
+Interval = tuple[float, float]
+
 
 class LabelMetrics(msgspec.Struct, frozen=True):
     rows: int
     precision: float
     recall: float
     f1: float
+    specificity: float | None = None  # None when no row has another label
 
 
 class Metrics(msgspec.Struct, frozen=True):
@@ -23,6 +26,12 @@ class Metrics(msgspec.Struct, frozen=True):
     escalated_share: float
     calibration_error: float
     labels: dict[str, LabelMetrics]
+    top3_accuracy: float | None = None
+    intervals: dict[str, Interval] = {}  # 95%, by the figure's name
+    hindsight_share: dict[
+        str, float
+    ] = {}  # by accuracy: the most that any threshold dispatches of these rows
+    review_reasons: dict[str, int] = {}
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

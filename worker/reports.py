@@ -1,12 +1,15 @@
 """What `train` and `evaluate` print."""
 
+import sys
+
 import msgspec
 from rich.console import Console
 from rich.table import Table
 
-from models.classifier import Classifier
 from schemas.manifest import Manifest, Metrics
-from worker.terminal import printable
+from training.evaluation import Evaluation, Overlap
+from worker.report_page.wording import cautions, percent, wording
+from worker.terminal import excerpt, printable
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -39,25 +42,53 @@ def print_trained(manifest: Manifest) -> None:
             f"{manifest.recipe['target_accuracy']:.1%} accuracy, so every message will go to review. "
             "Add labelled rows, or lower --target-accuracy."
         )
+    elif unproven := manifest.unproven_labels:
+        names = excerpt(", ".join(unproven), 300)
+        print(f"{len(unproven):,} label(s) have too little evidence, and always go to review: {names}")
 
 
-def print_evaluation(metrics: Metrics, classifier: Classifier) -> None:
+def print_evaluation(evaluation: Evaluation) -> None:
+    classifier, metrics = evaluation.classifier, evaluation.metrics
+    words = wording("en")
     print(f"Version {classifier.version}, on {classifier.runtime}\n{_headline(metrics)}\n")
+    figures = []
+    for name, interval in metrics.intervals.items():
+        value, low, high = map(
+            "{:.3f}".format if name == "macro_f1" else percent, (getattr(metrics, name), *interval)
+        )
+        figures.append([words[name], value, f"{low} to {high}"])
+    print_table(["", "", words["interval"]], figures)
+    shares = (f"{share:.1%} at {float(target):.0%}" for target, share in metrics.hindsight_share.items())
+    print(f"\nRead off this file's curve, in hindsight, it could dispatch {', '.join(shares)} accuracy.")
+    for reason, count in metrics.review_reasons.items():
+        print(f"To review: {count:,}. {words[reason]}.")
+    print()
+    notes = dict.fromkeys(classifier.manifest.unproven_labels, words["unproven_tag"])
+    notes |= dict.fromkeys(evaluation.unknown_labels(), words["unknown_tag"])
     rows = [
         [
-            label if label in classifier.labels else f"{label} (unknown to the model)",
+            f"{label} ({notes[label]})" if label in notes else label,
             f"{scored.rows:,}",
             *(f"{value:.3f}" for value in (scored.precision, scored.recall, scored.f1)),
+            "" if scored.specificity is None else f"{scored.specificity:.3f}",
         ]
         for label, scored in metrics.labels.items()
     ]
-    print_table(["Label", "Rows", "Precision", "Recall", "F1"], rows)
+    print_table(["Label", "Rows", "Precision", "Recall", "F1", "Specificity"], rows)
 
 
-def print_evaluation_json(metrics: Metrics, classifier: Classifier) -> None:
+def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
+    classifier = evaluation.classifier
     about = {
         "model": classifier.version,
         "runtime": classifier.runtime,
-        "unknown_labels": [label for label in metrics.labels if label not in classifier.labels],
+        "unknown_labels": sorted(evaluation.unknown_labels()),
+        "unproven_labels": classifier.manifest.unproven_labels,
+        "training_overlap": overlap,
     }
-    print(msgspec.json.encode(msgspec.structs.asdict(metrics) | about).decode())
+    print(msgspec.json.encode(msgspec.structs.asdict(evaluation.metrics) | about).decode())
+
+
+def print_warnings(evaluation: Evaluation, overlap: Overlap) -> None:
+    for caution in cautions(evaluation, overlap, "en"):
+        print(f"Warning: {printable(caution)}", file=sys.stderr)
