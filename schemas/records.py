@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import astuple
 
 from schemas.message import DAY_ATTRIBUTES, Candidate, DecidedBy, Decision, Message, Phrase, ReviewReason
 
@@ -30,16 +31,13 @@ Cause = Literal[
 ]
 RawId = Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": ["string", "number", "null"]})]
 Closure = Literal["spam", "duplicate", "outside_remit"]
+Outcome = Literal["routed", "review", "dead", "closed"]
 T = TypeVar("T")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
 # Whole pairs and other escapes are matched too, so that only a true half reaches the group.
 _ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
-_ABSENT = msgspec.Raw(b"")
-_ATTRIBUTES = msgspec.json.Decoder(
-    msgspec.defstruct("Attributes", [(name, msgspec.Raw, _ABSENT) for name in ("date", *DAY_ATTRIBUTES)])
-)
 _TEXT = msgspec.json.Decoder(str)
 _TOP_LEVEL = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -119,7 +117,7 @@ class StatusRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     stream: str
     id: str
     revision: int
-    outcome: Literal["routed", "review", "dead", "closed"]
+    outcome: Outcome
     topic: str
     label: str | None = None
     cause: Cause | None = None
@@ -169,24 +167,27 @@ def decode_input(
     except UnicodeDecodeError as error:
         raise BadRecord("not_utf8", f"the record is not UTF-8 (byte {error.start})") from None
     raw = raw.removeprefix(BOM_UTF8).strip()
-    if raw.count(b"{") + raw.count(b"[") > MAX_DEPTH and _depth(raw) > MAX_DEPTH:
+    flat = raw.find(b"{", 1) < 0 and raw.find(b"[") < 0  # finding is many times faster than counting
+    if not flat and raw.count(b"{") + raw.count(b"[") > MAX_DEPTH and _depth(raw) > MAX_DEPTH:
         raise BadRecord("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
+    decoder, attribute_names = _input_decoder(fields)
     try:
-        found = decode_json(raw, _input_decoder(fields))
+        id, title, text, *tokens = astuple(decode_json(raw, decoder))
     except msgspec.ValidationError:
         raise _wrong_shape(raw, fields) from None
     except msgspec.DecodeError:
         raise BadRecord("not_json", "the record is not valid JSON") from None
-    text, title = found.text or "", found.title or ""
+    text, title = text or "", title or ""
     if not (text.strip() or title.strip()):
         raise BadRecord("no_text", f'"{fields.text}" and "{fields.title}" are both missing or blank')
-    return Input(_read_id(bytes(found.id), fields.id), Message(text, title, _attributes(raw)), raw)
+    attributes = _attributes(attribute_names, tokens) if any(tokens) else ()
+    return Input(_read_id(bytes(id), fields.id), Message(text, title, attributes), raw)
 
 
-def _attributes(raw: bytes) -> tuple[tuple[str, str], ...]:
+def _attributes(names: list[str], tokens: list[msgspec.Raw]) -> tuple[tuple[str, str], ...]:
     """Never checked here: to most streams, a field of such a name means nothing."""
-    found = msgspec.structs.asdict(decode_json(raw, _ATTRIBUTES))
-    return tuple((name, bytes(token).decode().strip('"')) for name, token in found.items() if token)
+    found = zip(names, tokens, strict=True)
+    return tuple((name, bytes(token).decode().strip('"')) for name, token in found if token)
 
 
 def top_level(raw: bytes) -> dict[str, msgspec.Raw]:
@@ -208,18 +209,22 @@ def find_id(raw: bytes | None, name: str) -> str | None:
 
 
 @cache
-def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
+def _input_decoder(fields: FieldNames) -> tuple[msgspec.json.Decoder[Any], list[str]]:
+    """It reads the id, the title and the text, and then the attributes whose names come with it."""
     shape: Any = [
         (field.name, field.type, getattr(InputRecord(), field.name))
         for field in msgspec.structs.fields(InputRecord)
     ]
-    return msgspec.json.Decoder(msgspec.defstruct("Fields", shape, rename=msgspec.structs.asdict(fields)))
+    names = [name for name in ("date", *DAY_ATTRIBUTES) if name not in astuple(fields)]
+    shape += [(name, msgspec.Raw, msgspec.Raw()) for name in names]
+    kind = msgspec.defstruct("Fields", shape, rename=msgspec.structs.asdict(fields), gc=False)
+    return msgspec.json.Decoder(kind), names
 
 
 def _read_id(token: bytes, name: str) -> str | None:
     if len(token) > MAX_ID_BYTES:
         raise BadRecord("too_large", f'"{name}" is longer than {MAX_ID_BYTES:,} bytes')
-    if token.startswith(b'"'):
+    if token[:1] == b'"':
         id = decode_json(token, _TEXT)
         return id if id.strip() else None
     if token in (b"", b"null"):

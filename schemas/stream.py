@@ -75,6 +75,7 @@ class Stream(Section):
     fields: Fields = Fields()
     max_bytes: int = Field(MAX_INPUT_BYTES, gt=0)
     status: bool = False
+    why: bool = False
     shadow: bool = False
     allow_expiry: bool = False
 

@@ -6,7 +6,7 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from schemas.errors import PaidanError
-from schemas.records import BadRecord, Cause, RoutedRecord, Source, StatusRecord, encode, find_id
+from schemas.records import BadRecord, Cause, Outcome, RoutedRecord, Source, StatusRecord, encode, find_id
 from schemas.stream import Stream
 from worker.publisher import Headers, Outgoing
 
@@ -97,19 +97,19 @@ def instead_of(refused: Delivery, stream: Stream) -> Delivery:
     return msgspec.structs.replace(refused, key=key, value=value, headers=list(ours.items()))
 
 
+def outcome_of(routed: RoutedRecord | None) -> Outcome:
+    if routed is None:
+        return "dead"
+    return "closed" if routed.closed else "review" if routed.review else "routed"
+
+
 def status_of(delivery: Delivery, name: str) -> StatusRecord:
     routed = delivery.routed
     return StatusRecord(
         stream=name,
         id=delivery.id,
         revision=routed.revision if routed else 0,
-        outcome="dead"
-        if not routed
-        else "closed"
-        if routed.closed
-        else "review"
-        if routed.review
-        else "routed",
+        outcome=outcome_of(routed),
         topic="" if routed and routed.closed else delivery.topic,
         label=routed.label if routed else None,
         cause=delivery.cause,

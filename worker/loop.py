@@ -144,7 +144,7 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
         while deliveries:
             too_large = await publisher.publish(deliveries)
             refused = set(map(id, too_large))
-            delivered += [each for each in deliveries if id(each) not in refused]
+            delivered += [each for each in deliveries if id(each) not in refused] if refused else deliveries
             deliveries = [instead_of(each, self.stream) for each in too_large]
         statuses = self._account(delivered)
         if topic := self.stream.status_topic:  # last, so that it never tells of a delivery that then fails
@@ -189,11 +189,9 @@ class StreamLoop(Loop):
         return asyncio.wrap_future(self._model_thread.submit(self._work.deliveries, records))
 
     def _account(self, delivered: list[Delivery]) -> list[StatusRecord]:
-        statuses = [
-            status_of(each, self.name) for each in delivered if not (each.routed and each.routed.copy)
-        ]
-        metrics.count_outcomes(self.name, statuses)
-        return statuses
+        messages = [each for each in delivered if not (each.routed and each.routed.copy)]
+        metrics.count_outcomes(self.name, messages)
+        return [status_of(each, self.name) for each in messages] if self.stream.status_topic else []
 
     def _commit_note(self) -> str:
         return self._work.version

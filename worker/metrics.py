@@ -7,11 +7,15 @@ from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from schemas.message import Decision
-from schemas.records import BadRecord, Cause, StatusRecord
+from schemas.message import Decision, ReviewReason
+from schemas.records import BadRecord, Cause
+from worker.deliveries import Delivery, outcome_of
+
+BY_ROUTING = "routing"  # the reason for a review that the model did not ask for
 
 MESSAGES = Counter("paidan_messages", "Messages published", ["stream", "outcome", "label"])
 DEAD_LETTERS = Counter("paidan_dead_letters", "Dead letters published", ["stream", "cause"])
+REVIEWS = Counter("paidan_reviews", "Messages published for review", ["stream", "reason"])
 DECISIONS = Counter("paidan_decisions", "The model's decisions, before rules", ["stream", "decided_by"])
 LAG = Gauge("paidan_lag", "Uncommitted offsets in this worker's partitions", ["stream"])
 OLDEST = Gauge("paidan_oldest_waiting_seconds", "Age of the oldest uncommitted message", ["stream"])
@@ -37,6 +41,8 @@ def serving(stream: str, version: str, runtime: str) -> Iterator[None]:
     EXPIRED.labels(stream)
     for cause in get_args(Cause):
         DEAD_LETTERS.labels(stream, cause)  # increase() misses the first count of a series that was absent
+    for reason in (*get_args(ReviewReason), BY_ROUTING):
+        REVIEWS.labels(stream, reason)
     yield
     MODEL.remove(stream, version, runtime)
 
@@ -47,9 +53,16 @@ def count_decisions(stream: str, decisions: Sequence[Decision | BadRecord]) -> N
         DECISIONS.labels(stream, decided_by).inc(count)
 
 
-def count_outcomes(stream: str, statuses: Iterable[StatusRecord]) -> None:
-    tally = collections.Counter((status.outcome, status.label, status.cause) for status in statuses)
-    for (outcome, label, cause), count in tally.items():
-        MESSAGES.labels(stream, outcome, label or "").inc(count)
-        if cause:
-            DEAD_LETTERS.labels(stream, cause).inc(count)
+def count_outcomes(stream: str, delivered: Iterable[Delivery]) -> None:
+    tally = collections.Counter(
+        (outcome_of(routed), routed.label, routed.review_reason)
+        if (routed := each.routed)
+        else (outcome_of(None), "", each.cause)
+        for each in delivered
+    )
+    for (outcome, label, reason), count in tally.items():
+        MESSAGES.labels(stream, outcome, label).inc(count)
+        if outcome == "dead":
+            DEAD_LETTERS.labels(stream, reason).inc(count)
+        elif outcome == "review":
+            REVIEWS.labels(stream, reason or BY_ROUTING).inc(count)

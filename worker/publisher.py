@@ -1,6 +1,7 @@
 """Publishes records in order, and returns only when Kafka has answered for each one."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from typing import Self, TypeVar
@@ -100,10 +101,8 @@ class Publisher:
     async def _send(
         self, topic: str, partition: int, records: Sequence[Outgoing]
     ) -> tuple[int, Awaitable[object]]:
-        batch = self._producer.create_batch()
+        batch, now = self._producer.create_batch(), int(time.time() * 1000)
         for record in records:
-            if not batch.append(
-                timestamp=None, key=record.key, value=record.value, headers=list(record.headers)
-            ):
+            if not batch.append(timestamp=now, key=record.key, value=record.value, headers=[*record.headers]):
                 break
         return batch.record_count(), await self._producer.send_batch(batch, topic, partition=partition)

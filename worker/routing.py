@@ -28,15 +28,18 @@ class Router:
                 f"No route for {', '.join(unrouted)}. Under [streams.{name}.routes], "
                 f'add a line for each, such as "{unrouted[0]}" = "dept.name".'
             )
-        self._stream = stream
+        self._stream, self._review_topic = stream, stream.review_topic
         self._rules = [(rule, _any_of(rule.keywords)) for rule in stream.rules]
         self._reads_fields = bool(stream.routes_by_field) or any(rule.fields for rule in stream.rules)
 
     def route(self, record: RoutedRecord, message: Message) -> list[tuple[str, RoutedRecord]]:
-        """The topic and record of the message itself, then those of any copies."""
+        """The topic and record of the message itself, then those of any copies. It changes `record`."""
         stream = self._stream
         fields = top_level(bytes(record.message)) if self._reads_fields else {}
-        matched = [rule for rule, keywords in self._rules if _matches(rule, keywords, message, fields)]
+        matched = []
+        for rule, keywords in self._rules:
+            if _matches(rule, keywords, message, fields):
+                matched.append(rule)
         if stream.rename:
             record = _renamed(record, stream.rename)
         for rule in matched:
@@ -52,15 +55,17 @@ class Router:
                 )
                 break
         topic = None if record.review else department(stream, record.label, fields)
-        if topic is None or topic == stream.review_topic:
-            topic, record = stream.review_topic, msgspec.structs.replace(record, review=True)
+        if topic is None or topic == self._review_topic:
+            topic, record.review = self._review_topic, True
         routed = {topic: record}
         for rule in matched:
             if rule.copy_to:
                 routed.setdefault(rule.copy_to, _by_rule(record, rule, copy=True))
         if stream.shadow:
             return [(stream.shadow_topic, msgspec.structs.replace(routed[to], shadow_of=to)) for to in routed]
-        return [(to, msgspec.structs.replace(each, sent_to=to)) for to, each in routed.items()]
+        for to in routed:
+            routed[to].sent_to = to
+        return [*routed.items()]
 
 
 def department(stream: Stream, label: str, fields: dict[str, msgspec.Raw]) -> str | None:
@@ -93,7 +98,8 @@ def _renamed(record: RoutedRecord, names: dict[str, str]) -> RoutedRecord:
     ranked = sorted(pooled.items(), key=lambda item: -item[1])
     candidates = tuple(Candidate(label, min(1.0, round(confidence, 6))) for label, confidence in ranked)
     best = candidates[0]
-    review = record.review or best.label != names.get(record.label, record.label)
+    if best.label != names.get(record.label, record.label):
+        record = msgspec.structs.replace(record, review=True, phrases=())  # they spoke for another label
     return msgspec.structs.replace(
-        record, label=best.label, confidence=best.confidence, review=review, candidates=candidates
+        record, label=best.label, confidence=best.confidence, candidates=candidates
     )

@@ -25,11 +25,17 @@ log = logging.getLogger(__name__)
 EXIT_SECONDS = 10
 
 
+def tune_interpreter() -> None:
+    sys.setswitchinterval(0.001)  # after a socket call, the event loop waits this long for the model's thread
+    gc.set_threshold(20_000)  # above what the batches in flight hold, which reference counts free
+    # glibc keeps freed memory for reuse up to twice the largest block that it has seen freed (mallopt(3)).
+    # Without this it returns each batch's buffers to the kernel, and faults them in again for the next.
+    bytes(16 * 2**20)
+
+
 def run_worker(config: Config) -> None:
     start_logging()
-    sys.setswitchinterval(
-        0.001
-    )  # the event loop waits this long for the model's thread after each socket call
+    tune_interpreter()
 
     async def until_signalled() -> None:
         stop = asyncio.Event()

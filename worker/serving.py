@@ -81,10 +81,9 @@ class Serving:
     def _load(self, version: str) -> tuple[BatchWork, str, ExitStack]:
         with ExitStack() as held:
             held.enter_context(self._folder.hold(version))
-            model = Classifier.open(
-                self._stream.model, self._settings.device, self._settings.threads, version
-            )
-            return BatchWork(self._name, self._stream, model, self._settings), model.runtime, held.pop_all()
+            stream, settings = self._stream, self._settings
+            model = Classifier.open(stream.model, settings.device, settings.threads, version, stream.why)
+            return BatchWork(self._name, stream, model, settings), model.runtime, held.pop_all()
 
     def _take(self, work: BatchWork, runtime: str, held: ExitStack) -> BatchWork:
         self._held.close()

@@ -41,7 +41,7 @@ class CorrectionLoop(Loop):
         return asyncio.ensure_future(self._work.deliveries(records))
 
     def _account(self, delivered: list[Delivery]) -> list[StatusRecord]:
-        metrics.count_outcomes(self.name, [status_of(each, self.name) for each in delivered if each.cause])
+        metrics.count_outcomes(self.name, [each for each in delivered if each.cause])
         statuses = {}
         for each in delivered:
             if (
