@@ -6,7 +6,9 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import Executor
+from itertools import takewhile
 from queue import SimpleQueue
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, KafkaError
@@ -25,6 +27,14 @@ log = logging.getLogger(__name__)
 BATCHES_IN_FLIGHT = 3  # one with the model, one being published, and one between them
 
 
+class Batch(NamedTuple):
+    deciding: asyncio.Future[list[Delivery]]
+    offsets: Offsets
+
+    def succeeded(self) -> bool:
+        return self.deciding.done() and not self.deciding.exception()
+
+
 class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
     """What messages and corrections share. A subclass turns a batch into deliveries."""
 
@@ -37,7 +47,7 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
         self.joining_since: float | None = time.monotonic()
         self.last_progress = time.monotonic()
         self._config = config
-        self._in_flight: asyncio.Queue[tuple[asyncio.Future[list[Delivery]], Offsets]] = asyncio.Queue()
+        self._in_flight: asyncio.Queue[Batch] = asyncio.Queue()
         self._room = asyncio.Semaphore(BATCHES_IN_FLIGHT)
         self._taken: dict[TopicPartition, int] = {}
 
@@ -107,7 +117,7 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
             self._taken |= offsets
             records = [record for run in fetched.values() for record in run]
             deciding = self._decide(records)
-            self._in_flight.put_nowait((deciding, offsets))
+            self._in_flight.put_nowait(Batch(deciding, offsets))
             await asyncio.wait([deciding])
 
     async def _past_gaps(self, consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
@@ -124,18 +134,33 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
         return moved
 
     async def _deliver(self, consumer: AIOKafkaConsumer, publisher: Publisher) -> None:
+        """Batches that were decided meanwhile go out together: few records cost Kafka as much as many."""
         limit = self._config.worker.model_deadline_seconds
+        waiting: list[Batch] = []
         while True:
-            deciding, offsets = await self._in_flight.get()
-            if not (await asyncio.wait([deciding], timeout=limit))[0]:
+            waiting = waiting or [await self._in_flight.get()]
+            if not (await asyncio.wait([waiting[0].deciding], timeout=limit))[0]:
                 raise PaidanError(
                     f"The model of stream {self.name} gave no answer within {limit:g} s. "
                     "Check its device, or lower worker.max_batch."
                 )
-            with metrics.STAGE_SECONDS.labels(self.title, "publish").time():
-                await self._publish(publisher, deciding.result())
-            with metrics.STAGE_SECONDS.labels(self.title, "commit").time():
-                await self._commit(consumer, offsets)
+            waiting += [self._in_flight.get_nowait() for _ in range(self._in_flight.qsize())]
+            # One that failed raises only when it is first, so that all before it are committed.
+            ready = [waiting[0], *takewhile(Batch.succeeded, waiting[1:])]
+            del waiting[: len(ready)]
+            await self._finish(consumer, publisher, ready)
+
+    async def _finish(self, consumer: AIOKafkaConsumer, publisher: Publisher, batches: list[Batch]) -> None:
+        deliveries: list[Delivery] = []
+        offsets: dict[TopicPartition, int] = {}
+        for batch in batches:
+            deliveries += batch.deciding.result()
+            offsets |= batch.offsets
+        with metrics.STAGE_SECONDS.labels(self.title, "publish").time():
+            await self._publish(publisher, deliveries)
+        with metrics.STAGE_SECONDS.labels(self.title, "commit").time():
+            await self._commit(consumer, offsets)
+        for _ in batches:
             self._in_flight.task_done()
             self._room.release()
 

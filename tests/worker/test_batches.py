@@ -1,8 +1,10 @@
 """Batch sizes, the guard around the model, shortened dead letters, and the audit itself."""
 
+import asyncio
 from types import SimpleNamespace
 
 import pytest
+from aiokafka import TopicPartition
 
 from schemas.config import Worker
 from schemas.errors import MissingAttribute, PaidanError
@@ -11,8 +13,9 @@ from schemas.records import BadRecord
 from schemas.stream import Stream
 from tests.worker.traffic import record, route_all
 from worker.batch import FIRST_BATCH, next_size
-from worker.deliveries import dead_letter, instead_of
+from worker.deliveries import Delivery, dead_letter, instead_of
 from worker.guard import Guard
+from worker.loop import Batch, StreamLoop
 
 
 @pytest.mark.parametrize(("per_second", "settled"), [(0.5, 1), (20, 10), (1000, 500), (30_000, 2048)])
@@ -76,6 +79,33 @@ def test_a_dead_letter_shrinks_until_nothing_is_left_and_then_stops_the_worker()
             sizes.append((letter.key, letter.value, dict(letter.headers)["paidan-truncated"]))
             assert "h" not in dict(letter.headers)
     assert sizes == [(b"k", b"1234", b"8"), (b"", b"12", b"8"), (b"", b"1", b"8"), (b"", b"", b"8")]
+
+
+def test_batches_that_wait_go_out_together_and_one_that_failed_holds_back_only_what_follows(city):
+    city.save()
+    published, committed, partition = [], [], TopicPartition("in", 0)
+
+    async def publish(deliveries):
+        published.append([each.id for each in deliveries])
+        return []
+
+    async def commit(offsets):
+        committed.append(offsets[partition][0])
+
+    async def deliver():
+        loop = StreamLoop(city.config, "messages", SimpleNamespace(version="v"), None)
+        for offset, id in enumerate(["a", "b", None, "c"], start=1):
+            deciding = asyncio.Future()
+            if id:
+                deciding.set_result([Delivery("dead", None, b"", origin=None, id=id, cause="no_text")])
+            else:
+                deciding.set_exception(PaidanError("broken"))
+            loop._in_flight.put_nowait(Batch(deciding, {partition: offset}))
+        await loop._deliver(SimpleNamespace(commit=commit), SimpleNamespace(publish=publish))
+
+    with pytest.raises(PaidanError, match="broken"):
+        asyncio.run(deliver())
+    assert (published, committed) == ([["a", "b"]], [2])
 
 
 def test_the_audit_notices_each_kind_of_fault(city):
