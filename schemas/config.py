@@ -58,6 +58,7 @@ class Kafka(Section):
 
 class Worker(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    processes: PositiveInt = 1
     threads: PositiveInt | None = None
     batch_seconds: PositiveFloat = 0.5
     max_batch: PositiveInt = 2048

@@ -116,18 +116,25 @@ class Deployment:
         self.save()
         asyncio.run(create_topics(self.config, partitions))
 
-    def start_worker(self, program: Sequence[str] = PAIDAN, **env: str) -> WorkerProcess:
-        return self._start(self.workers, program, "worker", env)
+    def start_worker(
+        self, program: Sequence[str] = PAIDAN, options: Sequence[str] = (), **env: str
+    ) -> WorkerProcess:
+        return self._start(self.workers, program, "worker", env, options)
 
     def start_sidecar(self, **env: str) -> WorkerProcess:
         """It needs `table["redis"]`."""
         return self._start(self.sidecars, PAIDAN, "sidecar", {"PAIDAN_SIDECAR__PORT": str(free_port())} | env)
 
     def _start(
-        self, started: list[WorkerProcess], program: Sequence[str], command: str, env: Mapping[str, str]
+        self,
+        started: list[WorkerProcess],
+        program: Sequence[str],
+        command: str,
+        env: Mapping[str, str],
+        options: Sequence[str] = (),
     ) -> WorkerProcess:
         log = self.folder / f"{command}-{len(started)}.log"
-        started.append(WorkerProcess([*program, command, "--config", str(self.path)], log, env))
+        started.append(WorkerProcess([*program, command, "--config", str(self.path), *options], log, env))
         return started[-1]
 
     def producer(self, settings: Mapping[str, object] | None = None) -> Producer:

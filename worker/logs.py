@@ -3,6 +3,7 @@
 import json
 import logging
 import traceback
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
@@ -10,12 +11,17 @@ REPEAT_SECONDS = 5
 
 
 class JsonLines(logging.Formatter):
+    def __init__(self, facts: Mapping[str, object]) -> None:
+        super().__init__()
+        self._facts = facts
+
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
             "event": record.getMessage(),
+            **self._facts,
             **{name: value for name, value in vars(record).items() if name not in _BUILT_IN},
         }
         if record.exc_info and (error := record.exc_info[1]):
@@ -43,9 +49,10 @@ class FewerRepeats(logging.Filter):
         return True
 
 
-def start_logging() -> None:
+def start_logging(**facts: object) -> None:
+    """Every line carries the facts."""
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines())
+    handler.setFormatter(JsonLines(facts))
     handler.addFilter(FewerRepeats())
     logging.basicConfig(
         level=logging.WARNING, handlers=[handler], force=True

@@ -4,11 +4,12 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Metric, generate_latest
 
 from schemas.config import Config, Monitor
 from schemas.errors import PaidanError
@@ -21,25 +22,53 @@ from worker.topics import partitions_of
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Report:
+    ready: bool
+    stalled: list[str]
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        """As a Prometheus registry does."""
+        return self.families
+
+
+def report_on(loops: Sequence[Loop], settings: Monitor) -> Report:
+    """`loops` is empty until the models are warm."""
+    now = time.monotonic()
+    stalled = [loop.title for loop in loops if now - loop.last_progress > settings.stall_seconds]
+    return Report(bool(loops), stalled, list(REGISTRY.collect()))
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    """Series stay apart: a sum would fall when one process is silent, and Prometheus would see a reset."""
+    families: dict[str, Metric] = {}
+    for number, report in enumerate(reports):
+        for family in report.families:
+            whole = families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
+            for sample in family.samples:
+                whole.samples.append(sample._replace(labels={**sample.labels, "process": str(number)}))
+    stalled = dict.fromkeys(title for report in reports for title in report.stalled)
+    return Report(all(report.ready for report in reports), list(stalled), list(families.values()))
+
+
 @contextmanager
-def serve_http(settings: Monitor, loops: Sequence[Loop]) -> Iterator[None]:
-    """On a thread, so that it answers even when the event loop is stuck. `loops` is empty until warm."""
+def serve_http(settings: Monitor, look: Callable[[], Report]) -> Iterator[None]:
+    """On a thread, so that it answers even when the event loop is stuck."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            path, now = self.path.partition("?")[0], time.monotonic()
+            path, report = self.path.partition("?")[0], look()
             if path == "/metrics":
-                self.answer(200, generate_latest(), CONTENT_TYPE_LATEST)
+                self.answer(200, generate_latest(report), CONTENT_TYPE_LATEST)
             elif path == "/readyz":
-                self.answer(*((200, b"ready\n") if loops else (503, b"warming up\n")))
+                self.answer(*((200, b"ready\n") if report.ready else (503, b"warming up\n")))
             elif path != "/healthz":
                 self.answer(404, b"try /metrics, /healthz or /readyz\n")
-            elif stalled := [
-                loop.title for loop in loops if now - loop.last_progress > settings.stall_seconds
-            ]:
-                self.answer(503, f"no progress: {', '.join(stalled)}\n".encode())
+            elif report.stalled:
+                self.answer(503, f"no progress: {', '.join(report.stalled)}\n".encode())
             else:
                 self.answer(200, b"healthy\n")
 

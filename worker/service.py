@@ -7,22 +7,25 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 
 from schemas.config import Config
 from schemas.errors import PaidanError
 from worker.corrections.loop import CorrectionLoop
 from worker.logs import start_logging
 from worker.loop import Loop, StreamLoop
-from worker.monitor import check_expiry, serve_http, watch
+from worker.monitor import Report, check_expiry, report_on, serve_http, watch
 from worker.serving import Serving
 from worker.topics import check_topics
 
 log = logging.getLogger(__name__)
 
 EXIT_SECONDS = 10
+
+Monitoring = Callable[[Callable[[], Report]], AbstractContextManager[None]]
 
 
 def tune_interpreter() -> None:
@@ -35,6 +38,11 @@ def tune_interpreter() -> None:
 
 def run_worker(config: Config) -> None:
     start_logging()
+    run_until_signalled(partial(serve, config))
+
+
+def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
+    """SIGTERM and Ctrl-C set the event that `main` is given."""
     tune_interpreter()
 
     async def until_signalled() -> None:
@@ -42,7 +50,7 @@ def run_worker(config: Config) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         try:
-            await serve(config, stop)
+            await main(stop)
         except PaidanError as error:
             log.error("failed", extra={"reason": str(error)})
             raise
@@ -57,11 +65,12 @@ def run_worker(config: Config) -> None:
     asyncio.run(until_signalled())
 
 
-async def serve(config: Config, stop: asyncio.Event) -> None:
+async def serve(config: Config, stop: asyncio.Event, monitoring: Monitoring | None = None) -> None:
     """Returns once `stop` is set and all that was taken is committed."""
+    monitoring = monitoring or partial(serve_http, config.monitor)
     with unwrapped():
         async with asyncio.TaskGroup() as tasks:
-            serving = tasks.create_task(_serve(config, stop))
+            serving = tasks.create_task(_serve(config, stop, monitoring))
             await stop.wait()
             log.info("stopping")
             if not (await asyncio.wait([serving], timeout=config.worker.shutdown_seconds))[0]:
@@ -83,11 +92,11 @@ def unwrapped() -> Iterator[None]:
         raise error from None
 
 
-async def _serve(config: Config, stop: asyncio.Event) -> None:
+async def _serve(config: Config, stop: asyncio.Event, monitoring: Monitoring) -> None:
     loops: list[Loop] = []
     # Streams take turns on one thread, a bounded batch each, so a busy one cannot starve another.
     model_thread = ThreadPoolExecutor(1, "model")
-    with serve_http(config.monitor, loops), ExitStack() as followers:
+    with monitoring(partial(report_on, loops, config.monitor)), ExitStack() as followers:
         await check_topics(config)
         # Models load before the group is joined, so that a slow load holds up no partition.
         servings = {name: Serving(config, name) for name in config.streams}
