@@ -46,6 +46,7 @@ def nested(depth):
         (b'{"text": 5}', "wrong_type"),
         (b'{"text": "a", "id": true}', "wrong_type"),
         (nested(MAX_DEPTH + 1), "too_deep"),
+        (b'{"text":' * (MAX_DEPTH + 1) + b'"a"' + b"}" * (MAX_DEPTH + 1), "too_deep"),
         (b'{"text": "a", "id": "' + b"1" * 1000 + b'"}', "too_large"),
         (b'{"text": "a"}'.ljust(MAX_INPUT_BYTES + 1), "too_large"),
     ],
@@ -88,6 +89,13 @@ def test_a_stream_can_name_the_fields():
         '{"编号": 1, "主题": "a", "详情": "b", "text": 5}'.encode(), FieldNames("编号", "主题", "详情")
     )
     assert (found.id, found.message) == ("1", Message("b", "a"))
+
+
+def test_attributes_are_kept_as_written_unless_the_stream_reads_that_name_as_a_field():
+    raw = b'{"text": "a", "stage": "b", "pages": 8.0, "date": [1]}'
+    assert dict(decode_input(raw).message.attributes) == {"date": "[1]", "pages": "8.0", "stage": "b"}
+    found = decode_input(raw, FieldNames(title="stage")).message
+    assert found == Message("a", "b", (("date", "[1]"), ("pages", "8.0")))
 
 
 def test_a_routed_record_has_the_agreed_form():

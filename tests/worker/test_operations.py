@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tests import toy
 from tests.worker.faulty import FAULTY
 from tests.worker.traffic import contents, record, route_all, routed, set_topic, traffic
 from training.train import train
+from worker.demo import SAMPLE
 
 ALERTS = Path(__file__).parents[2] / "deploy" / "alerts.yml"
 
@@ -101,6 +103,41 @@ def test_health_and_metrics_follow_a_stall_and_its_end(city, model, paidan, tmp_
     assert watched <= set(re.findall(r"^\w+", worker.get("/metrics")[1], re.MULTILINE))
     assert worker.stop() == 0
     assert all({"time", "level", "event"} <= json.loads(line).keys() for line in worker.output.splitlines())
+
+
+def test_reviews_are_counted_by_their_reason(city):
+    city.settings["routes"]["环境保护"] = f"{city.prefix}.messages.review"
+    city.create()
+    city.send((traffic(200) | dict([record("vague", "嗯")])).items())
+    worker = city.start_worker()
+    city.wait_until_drained()
+    reasons = Counter(
+        each.get("review_reason", "routing") for _, each in routed(city, city.stream.review_topic)
+    )
+    assert "routing" in reasons and len(reasons) > 1
+    assert {reason: worker.metric("paidan_reviews_total", reason=reason) for reason in reasons} == reasons
+    assert worker.metric("paidan_reviews_total") == reasons.total()
+
+
+def test_with_why_records_carry_phrases_before_and_after_a_swap(city, model, tmp_path):
+    folder = shutil.copytree(model, tmp_path / "model")
+    city.settings |= {"model": str(folder), "why": True}
+    city.table["worker"]["reload_seconds"] = 0.1
+    city.create()
+    worker = city.start_worker()
+    city.send(traffic(10, "before").items())
+    city.wait_until_drained()
+    later = train(sorted(SAMPLE.glob("*.jsonl")), folder, "fast", seed=1, target_accuracy=0.8).version
+    (folder / "current").write_text(later)
+    worker.wait_for_event("model ready", 2)
+    city.send(traffic(10, "after").items())
+    city.wait_until_drained()
+
+    arrived = [each for _, each in routed(city)]
+    assert [each["model"] for each in arrived].count(later) == 10 < len(arrived)
+    for each in arrived:
+        words = each["message"]["title"] + each["message"]["text"]
+        assert each["phrases"] and all(phrase["text"] in words for phrase in each["phrases"])
 
 
 def test_messages_that_kafka_deleted_unread_are_reported(city, paidan):

@@ -7,13 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schemas.errors import PaidanError
-from schemas.message import Candidate, Decision
+from schemas.message import Candidate, Decision, Phrase
 from schemas.records import decode_input, encode, routed_record
 from schemas.stream import Stream
 from worker.routing import Router
 
 LABELS = ("交通", "环保", "城建")
 ROUTES = {"交通": "transport", "环保": "environment", "城建": "construction"}
+PHRASES = (Phrase("路灯", 1.5),)
 GAS = {"name": "gas", "keywords": ["燃气泄漏", "lng"], "copy_to": "emergency"}
 DISTRICTS = {"field": "district", "topics": {"东区": "transport.east", "430102": "transport.west"}}
 BY_DISTRICT = {"routes": {"环保": "environment", "城建": "construction"}}
@@ -22,7 +23,8 @@ BY_DISTRICT = {"routes": {"环保": "environment", "城建": "construction"}}
 def route(fields, *, confidences=(0.5, 0.3, 0.2), review=False, label="交通", **stream):
     found = decode_input(json.dumps({"text": "路灯不亮"} | fields).encode())
     ranked = [label, *(other for other in LABELS if other != label)]
-    decision = Decision(label, confidences[0], review, tuple(map(Candidate, ranked, confidences)), "fast")
+    candidates, reason = tuple(map(Candidate, ranked, confidences)), "off_topic" if review else None
+    decision = Decision(label, confidences[0], review, candidates, "fast", None, reason, PHRASES)
     router = Router("messages", Stream(**{"topic": "in", "model": "m", "routes": ROUTES} | stream), LABELS)
     return router.route(routed_record("messages", "1", decision, "v", found.raw), found.message)
 
@@ -38,7 +40,7 @@ def test_a_sure_message_goes_to_its_department_and_an_unsure_one_to_review():
 
 def test_a_label_routed_to_review_is_marked_for_review():
     ((_, record),) = route({}, routes=ROUTES | {"交通": "in.review"})
-    assert record.review
+    assert record.review and record.review_reason is None
 
 
 def test_a_renamed_label_needs_a_route_under_its_new_name():
@@ -54,11 +56,13 @@ def test_merged_labels_pool_their_confidence():
     ((topic, record),) = route({}, rename={"交通": "城建"})
     assert (topic, record.confidence) == ("construction", 0.7)
     assert record.candidates == (Candidate("城建", 0.7), Candidate("环保", 0.3))
+    assert record.phrases == PHRASES
 
 
 def test_a_merge_that_changes_the_winner_goes_to_review():
     ((topic, record),) = route({}, confidences=(0.4, 0.3, 0.3), rename={"环保": "城建"})
     assert (topic, record.label) == ("in.review", "城建")
+    assert (record.review_reason, record.phrases) == (None, ())
 
 
 @pytest.mark.parametrize("fields", [{"text": "楼道燃气泄漏"}, {"title": "LNG站"}, {"text": "ＬＮＧ站"}])
@@ -66,6 +70,12 @@ def test_a_copy_goes_out_even_when_the_model_is_unsure(fields):
     (first, message), (second, copy) = route(fields, review=True, rules=[GAS, GAS | {"name": "again"}])
     assert (first, message.copy, message.decided_by) == ("in.review", False, "fast")
     assert (second, copy.copy, copy.decided_by, copy.rule) == ("emergency", True, "rule", "gas")
+    assert (message.sent_to, copy.sent_to) == (first, second)
+    assert (
+        (message.review_reason, message.phrases)
+        == (copy.review_reason, copy.phrases)
+        == ("off_topic", PHRASES)
+    )
 
 
 def test_keywords_are_not_patterns_and_are_not_sought_in_other_fields():
@@ -81,6 +91,7 @@ def test_the_first_matching_rule_overrides_the_model():
     ]
     ((topic, record),) = route({"channel": "hotline"}, review=True, rules=rules)
     assert (topic, record.label, record.review, record.decided_by) == ("environment", "环保", False, "rule")
+    assert (record.review_reason, record.phrases) == (None, ())
     assert topics(route({"channel": "web"}, rules=rules)) == ["construction"]
     assert topics(route({"channel": "hotline", "text": "公交"}, rules=rules)) == ["transport"]
 
