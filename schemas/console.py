@@ -1,14 +1,119 @@
-"""The [console] section of paidan.toml."""
+"""The [console] section of paidan.toml, and what the console stores. Every message in it is masked."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import PositiveFloat
+import msgspec
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from schemas.message import Candidate, Message, ReviewReason
+from schemas.stored import Stored
 from schemas.stream import Section
+
+Role = Literal["reviewer", "operator"]
+ChoiceState = Literal["pending", "sending", "sent", "overtaken", "lost"]
+Deed = Literal[
+    "sign_in", "sign_in_failed", "sign_out",
+    "route", "close", "audit", "undo", "skip", "try",
+    "retrain", "promote", "rollback",
+    "add_user", "remove_user", "change_password", "change_role",
+]  # fmt: skip
 
 
 class Console(Section):
     folder: Path = Path("var/console")  # for the accounts and the record of actions
     session_hours: PositiveFloat = 12
-    hold_seconds: PositiveFloat = 120
-    rising_days: PositiveFloat = 7
+    hold_seconds: float = Field(default=120, ge=1)
+    undo_seconds: NonNegativeFloat = 5
+    rising_days: NonNegativeFloat = 7  # 0 keeps no messages for it
+
+
+class PasswordHash(msgspec.Struct, frozen=True):
+    """By scrypt. Its costs are kept with it, so that they can be raised for later passwords."""
+
+    n: int
+    r: int
+    p: int
+    salt: bytes
+    digest: bytes
+
+
+class Account(msgspec.Struct, frozen=True):
+    name: str
+    role: Role
+    password: PasswordHash
+    stamp: bytes  # drawn anew at every change, which ends the account's sessions
+
+
+class AccountList(Stored, frozen=True):
+    accounts: tuple[Account, ...] = ()
+
+
+class Session(Stored, frozen=True, kw_only=True):
+    name: str
+    proof: str
+
+
+class Action(Stored, frozen=True, kw_only=True):
+    time: float
+    by: str
+    deed: Deed
+    stream: str = ""
+    message: str = ""  # its id
+    detail: str = ""
+
+
+class Ticket(Stored, frozen=True, kw_only=True):
+    """A waiting message's place in the queue, and its record's place in the review topic."""
+
+    revision: int = 0
+    time: float
+    partition: int = -1  # an audit has no record
+    offset: int = -1
+
+
+class Card(Stored, frozen=True, kw_only=True):
+    """What a reviewer is shown. An audit's has nothing of the model's."""
+
+    id: str
+    time: float
+    message: Message
+    cut: bool = False
+    summary: str = ""
+    label: str = ""
+    candidates: tuple[Candidate, ...] = ()
+    phrases: tuple[str, ...] = ()
+    reason: ReviewReason | Literal["returned", "no_route"] | None = None
+    by: str = ""  # who last corrected it
+
+
+class Choice(Stored, frozen=True, kw_only=True):
+    """A reviewer's answer, kept from the key press until Kafka has it, and for a day after."""
+
+    revision: int  # of the correction that it becomes
+    by: str
+    label: str = ""
+    closed: str = ""
+    previous_label: str = ""  # of the choice that it replaces
+    state: ChoiceState = "pending"
+
+
+class Issue(msgspec.Struct, frozen=True):
+    ids: tuple[str, ...]  # the most typical first
+    label: str  # the most common
+    recent: int
+    expected: float  # in the recent period, had it kept its earlier share of the traffic
+    by_period: tuple[int, ...]
+
+    @property
+    def rise(self) -> float:
+        """In standard deviations of a count, so that 0 to 2 does not outrank 10 to 30."""
+        return (self.recent - self.expected) / (self.expected + 1) ** 0.5
+
+
+class Issues(Stored, frozen=True, kw_only=True):
+    time: float
+    messages: int
+    since: float
+    recent_seconds: float
+    issues: tuple[Issue, ...]

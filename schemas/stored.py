@@ -9,7 +9,7 @@ from schemas.message import Message
 
 FORMAT = 1
 
-Origin = Literal["file", "audit", "correction", "prediction", "unsure"]
+Origin = Literal["file", "audit", "correction", "prediction", "unsure", "recent"]
 Outcome = Literal["running", "promoted", "refused", "manual", "unchanged", "failed"]
 
 
@@ -44,6 +44,10 @@ class StoredRow(Stored, frozen=True, kw_only=True):
 
 class Forgotten(Stored, frozen=True):
     ids: frozenset[str] = frozenset()
+
+
+class ForgottenIn(Stored, frozen=True):
+    streams: dict[str, frozenset[str]] = {}  # by id
 
 
 class Move(msgspec.Struct, frozen=True):
