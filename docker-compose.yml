@@ -84,10 +84,11 @@ services:
     depends_on:
       first-start: {condition: service_completed_successfully}
       redis: {condition: service_healthy}
-    ports: ["127.0.0.1:9470:9470"]
+    ports: ["127.0.0.1:9470:9470"] # the console, and metrics
     environment:
       PAIDAN_REDIS__URL: redis://redis:6379
       PAIDAN_SIDECAR__HOST: 0.0.0.0
+      TZ: ${TZ:-UTC} # of the times that the console shows
     healthcheck:
       test:
         - CMD

@@ -16,14 +16,18 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from schemas.config import load_config
+from models.folder import this_user
+from schemas.config import Config, load_config
 from schemas.errors import PaidanError
 from scripts.deployment import PAIDAN, WorkerProcess
 from scripts.services import Kafka, Redis
 from training.train import train
+from worker.console.accounts import Accounts, random_password
 from worker.demo import SAMPLE, TARGET_ACCURACY
 from worker.scaffold import write_config
 from worker.topics import create_topics
+
+FIRST_USER = "admin"
 
 
 def write_first_config(path: Path, model: Path | None, bootstrap: str, redis_url: str) -> None:
@@ -33,6 +37,15 @@ def write_first_config(path: Path, model: Path | None, bootstrap: str, redis_url
     write_config(path, model, bootstrap, "messages", "citizen.messages")
     with path.open("a", encoding="utf-8") as file:
         file.write(f'\n[redis]\nurl = "{redis_url}"\n')
+
+
+def first_account(config: Config) -> str:
+    """Makes one if there is none. Its password is shown this once, and only its hash is kept."""
+    accounts = Accounts(config.console)
+    if names := list(accounts.all()):
+        return f"as {' or '.join(names[:3])}. For a new password: paidan user password {names[0]}"
+    accounts.add(FIRST_USER, "operator", password := random_password(), this_user())
+    return f"as {FIRST_USER}, with the password {password}"
 
 
 def up(folder: Path, model: Path | None, kafka_port: int, redis_port: int) -> None:
@@ -51,7 +64,8 @@ def up(folder: Path, model: Path | None, kafka_port: int, redis_port: int) -> No
             write_first_config(path, model, broker.address, redis.url)
         # Variables left from other work must not point this at a real cluster.
         os.environ.update(PAIDAN_KAFKA__BOOTSTRAP=broker.address, PAIDAN_REDIS__URL=redis.url)
-        asyncio.run(create_topics(load_config(path), partitions=2))
+        config = load_config(path)
+        asyncio.run(create_topics(config, partitions=2))
 
         processes = {}
         for name in ("worker", "sidecar"):
@@ -60,9 +74,10 @@ def up(folder: Path, model: Path | None, kafka_port: int, redis_port: int) -> No
             )
             running.callback(processes[name].stop)
         processes["worker"].wait_for_event("assigned")
-        processes["sidecar"].wait_for_event("monitoring")
+        console = processes["sidecar"].wait_for_event("monitoring")
         print(
             f"Up. Kafka is at {broker.address}, Redis at {redis.url}, and the logs are in {folder}.\n"
+            f"Sign in at http://{console['host']}:{console['port']}/ {first_account(config)}\n"
             "In another terminal:\n"
             f"  export PAIDAN_CONFIG={shlex.quote(str(path))}\n"
             f"  paidan send {shlex.quote(os.path.relpath(SAMPLE / 'transport.jsonl'))}\n"

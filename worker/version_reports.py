@@ -1,6 +1,7 @@
 """What `model list` and the gate print."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from models.folder import ModelFolder
@@ -35,13 +36,19 @@ def print_run(report: RunReport, folder: Path) -> None:
     print("\n".join(map(printable, lines)))
 
 
+def version_states(folder: ModelFolder, reports: Iterable[RunReport]) -> dict[str | None, str]:
+    """`reports` are oldest first."""
+    history = folder.history()
+    states: dict[str | None, str] = {each.version: each.outcome for each in reports}
+    states |= dict.fromkeys(history.served(), "earlier")
+    states |= dict.fromkeys(history.rolled_back(), "rolled back")
+    return states | {folder.current(): "current"}
+
+
 def print_versions(path: Path) -> None:
     folder = ModelFolder(path)
     current, history, reports = folder.current(), folder.history(), RunReports(folder)
-    states: dict[str | None, str] = {each.version: each.outcome for each in map(reports.read, reports.runs())}
-    states |= dict.fromkeys(history.served(), "earlier")
-    states |= dict.fromkeys(history.rolled_back(), "rolled back")
-    states[current] = "current"
+    states = version_states(folder, map(reports.read, reports.runs()))
     rows = []
     for manifest in folder.versions():
         gate = manifest.metrics.get("gate")

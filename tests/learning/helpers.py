@@ -15,6 +15,7 @@ from schemas.stored import StoredRow
 from scripts.audit import read_topics
 from tests import toy
 from worker.cli import app
+from worker.learning.pool import Pool
 from worker.learning.store import open_redis
 
 ROADS, AIR, SCHOOLS = toy.TOPICS
@@ -87,6 +88,19 @@ def with_redis(town, work):
             return await work(client, town.config, "messages")
 
     return asyncio.run(run())
+
+
+def everything_in_redis(town):
+    async def read(client, config, name):
+        found = []
+        async for key in client.scan_iter(f"{Pool(client, config, name).prefix}*"):
+            command = {b"hash": ["HGETALL", key], b"zset": ["ZRANGE", key, 0, -1], b"set": ["SMEMBERS", key]}
+            found.append(
+                (key, await client.execute_command(*command.get(await client.type(key), ["GET", key])))
+            )
+        return repr(found)
+
+    return with_redis(town, read)
 
 
 def paidan(town, *arguments, code=0):

@@ -7,7 +7,7 @@ import pytest
 from schemas.learning import Drift
 from schemas.records import encode
 from tests import toy
-from tests.learning.helpers import AIR, ROADS, decided, with_redis
+from tests.learning.helpers import AIR, ROADS, decided, everything_in_redis, with_redis
 from worker.learning.audits import AuditSample
 from worker.learning.collecting import Collector, first_decisions
 from worker.learning.drift import Period, shifts
@@ -27,17 +27,6 @@ def collect(town, records, at=NOW, **settings):
 
 def pooled(town, store=Pool):
     return {row.id: row for row in with_redis(town, lambda *place: store(*place).rows())}
-
-
-def everything_in_redis(town):
-    async def read(client, config, name):
-        found = []
-        async for key in client.scan_iter(f"{Pool(client, config, name).prefix}*"):
-            command = {b"hash": ["HGETALL", key], b"zset": ["ZRANGE", key, 0, -1], b"set": ["SMEMBERS", key]}
-            found.append((key, await client.execute_command(*command[await client.type(key)])))
-        return repr(found)
-
-    return with_redis(town, read)
 
 
 def test_only_a_models_first_decision_counts(town):
@@ -72,6 +61,7 @@ def test_a_label_is_capped_and_sheds_its_oldest_with_all_that_belonged_to_them(t
     def rows(seed, label, count):
         return [decided(row | {"label": label}) for row in toy.rows(count, seed)]
 
+    town.table["console"] = {"rising_days": 0}
     collect(town, rows(1, ROADS, 300) + rows(2, AIR, 3), NOW - 60, max_per_label=5, audits_per_day=0)
     collect(town, rows(3, ROADS, 300))
     assert sorted(id.split("-")[0] for id in pooled(town)) == [*"222", *"33333"]

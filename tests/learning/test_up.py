@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import psutil
 
 from scripts.deployment import PAIDAN, WorkerProcess, wait_for
 from scripts.services import free_port
+from scripts.visitor import Visitor
 from tests import toy
 
 
@@ -26,6 +28,10 @@ def test_up_runs_the_whole_system_and_stops_all_of_it(folder, tmp_path, monkeypa
     try:
         wait_for(lambda: "Ctrl-C" in up.output or up.poll() is not None, "it to come up", 300)
         assert "Up." in up.output
+        address, password = re.search(
+            r"Sign in at (\S+)/ as admin, with the password (\S+)", up.output
+        ).groups()
+        assert Visitor(address).sign_in("admin", password).status == 303
         children = psutil.Process(up.pid).children()
         subprocess.run([*PAIDAN, "send", toy.write(tmp_path / "rows.jsonl", toy.rows(20))], check=True)
         wait_for(lambda: collected() == 20, "the messages to reach the pool")

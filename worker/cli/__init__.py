@@ -22,6 +22,7 @@ from worker.cli import (
     status,
     tail,
     train,
+    user,
     worker,
 )
 from worker.terminal import printable
@@ -52,6 +53,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(model.model, name="model")
+app.add_typer(user.user, name="user")
 
 
 def main() -> None:

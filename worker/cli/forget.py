@@ -10,7 +10,7 @@ def forget(
     path: ConfigFile = DEFAULT_CONFIG,
     stream: StreamName = None,
 ) -> None:
-    """Erase a message from all that learning keeps, for good, and list where it remains."""
+    """Erase a message from all that learning and the console keep, for good, and list where it remains."""
     import asyncio
 
     from schemas.config import load_config

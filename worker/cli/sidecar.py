@@ -2,7 +2,7 @@ from worker.cli.stream_options import DEFAULT_CONFIG, ConfigFile
 
 
 def sidecar(path: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Collect predictions and corrections into Redis, watch for drift, and retrain when it is due."""
+    """Serve the console, collect predictions and corrections, watch for drift, and retrain when it is due."""
     from schemas.config import load_config
     from worker.learning.sidecar import run_sidecar
 

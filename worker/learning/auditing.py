@@ -41,7 +41,7 @@ async def submit_audits(config: Config, name: str, labels: Mapping[str, str], by
             f"{', '.join([*stream.routes, *stream.routes_by_field])}."
         )
     async with open_redis(config) as client:
-        sample = {row.id: row for row in await AuditSample(client, config, name).rows()}
+        sample = {row.id: row for row in await AuditSample(client, config, name).find(list(labels))}
     records = [
         Outgoing(
             stream.corrections_topic,

@@ -65,6 +65,9 @@ class AuditSample(StreamStore):
         """Labelled or not, oldest first."""
         return sorted(await self.rows_in(self._rows), key=lambda row: (row.time, row.id))
 
+    async def find(self, ids: Sequence[str]) -> list[StoredRow]:
+        return list((await self.read_many(self._rows, ids, StoredRow)).values())
+
     async def _of_day(self, day: int, skip: int, count: int) -> list[tuple[bytes, float]]:
         return await self.client.zrangebyscore(
             self._tickets, day, f"({day + 1}", skip, count, withscores=True

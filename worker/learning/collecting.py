@@ -1,4 +1,4 @@
-"""Sorts routed records into the pool, the audit sample and the traffic counts."""
+"""Sorts routed records into the pool, the audit sample, the recent messages and the traffic counts."""
 
 import heapq
 import time
@@ -8,6 +8,7 @@ from typing import Any
 from zlib import crc32
 
 import msgspec
+from aiokafka import ConsumerRecord
 
 from models.folder import ModelFolder
 from models.masking import masked, masked_id
@@ -18,6 +19,7 @@ from schemas.stored import Origin, StoredRow
 from training.rows import RowStore
 from worker.learning.audits import AuditSample, ticket
 from worker.learning.pool import UNSURE, Pool
+from worker.learning.recent import Recent
 from worker.learning.store import DAY, HOUR
 from worker.learning.traffic import REVIEW, Traffic
 
@@ -26,24 +28,34 @@ TURNOVER = 20  # a full bucket takes one message in this many, so that it spans 
 Arrival = tuple[float, RoutedRecord]
 
 
+def time_of(record: ConsumerRecord) -> float:
+    """A producer's clock may be ahead, or unset."""
+    return min(time.time(), record.timestamp / 1000) if record.timestamp > 0 else time.time()
+
+
+def routed_of(raw: bytes | None) -> RoutedRecord | None:
+    try:
+        return decode_routed(raw or b"")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 def first_decisions(records: Sequence[tuple[float, bytes | None]]) -> list[Arrival]:
     """Leaves out copies, corrections and withdrawals, and whatever else others put in these topics."""
-    found = []
-    for at, raw in records:
-        try:
-            routed = decode_routed(raw or b"")
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            continue
-        if not (routed.revision or routed.copy or routed.withdrawn) and routed.label:
-            found.append((at, routed))
-    return found
+    return [
+        (at, routed)
+        for at, raw in records
+        if (routed := routed_of(raw))
+        and routed.label
+        and not (routed.revision or routed.copy or routed.withdrawn)
+    ]
 
 
 class Collector:
     def __init__(self, client: Any, config: Config, name: str) -> None:
         self._name, self._stream, self._settings = name, config.streams[name], config.learning
         self._pool, self._audits = Pool(client, config, name), AuditSample(client, config, name)
-        self._traffic = Traffic(client, config, name)
+        self._traffic, self._recent = Traffic(client, config, name), Recent(client, config, name)
         self._store = RowStore(ModelFolder(self._stream.model))
 
     async def collect(self, arrivals: Sequence[Arrival]) -> None:
@@ -54,6 +66,7 @@ class Collector:
             return
         await self._pool.add(await self._for_pool(arrivals))
         await self._audits.add(await self._for_audit(arrivals))
+        await self._recent.add(self._for_recent(arrivals))
         counts = Counter((int(at // HOUR), routed.label) for at, routed in arrivals)
         counts.update((int(at // HOUR), REVIEW) for at, routed in arrivals if routed.review)
         await self._traffic.add(counts)
@@ -81,6 +94,11 @@ class Collector:
             )
         ]
         return self._store.without_forgotten(row for row in chosen if row)
+
+    def _for_recent(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
+        since = time.time() - self._recent.seconds
+        rows = (self._row(at, routed, "recent") for at, routed in arrivals if at > since)
+        return self._store.without_forgotten(row for row in rows if row)
 
     def _row(self, at: float, routed: RoutedRecord, origin: Origin) -> StoredRow | None:
         """Of the citizen's fields, only those that a model can read are kept."""

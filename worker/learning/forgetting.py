@@ -1,4 +1,4 @@
-"""Erases one message from all that learning keeps, and says where it remains."""
+"""Erases one message from all that learning and the console keep, and says where it remains."""
 
 from dataclasses import dataclass, field
 
@@ -10,10 +10,14 @@ from schemas.errors import PaidanError
 from training.rows import RowStore
 from training.run_reports import RunReports
 from training.workspace import discard_unfinished
+from worker.console.actions import ActionLog
+from worker.console.desk import Desk
 from worker.kafka import deadline, open_admin
 from worker.learning.audits import AuditSample
+from worker.learning.forgotten import note_stream
 from worker.learning.people import People
 from worker.learning.pool import Pool
+from worker.learning.recent import Recent
 from worker.learning.store import open_redis
 from worker.publisher import Outgoing, Publisher
 from worker.topics import partitions_of
@@ -29,6 +33,7 @@ async def forget_message(config: Config, name: str, id: str) -> Forgetting:
     stream, stored_id, done = config.streams[name], masked_id(id), Forgetting()
     folder = ModelFolder(stream.model)
     folder.current()
+    note_stream(config, name, stored_id)
     # The folder first: its list of forgotten ids keeps the message out, whatever fails below.
     if versions := RowStore(folder).forget(stored_id):
         done.erased.append(f"the training rows of {', '.join(versions)}")
@@ -37,12 +42,19 @@ async def forget_message(config: Config, name: str, id: str) -> Forgetting:
     if not discard_unfinished(folder.path):
         done.remains.append("the training that is running now, and the version that it will make")
     try:
+        if actions := ActionLog(config.console).forget(name, stored_id):
+            done.erased.append(f"{actions} lines of the console's record of actions")
         async with open_redis(config) as client:
             people = People(client, config, name)
+            # Before the tombstones, which a choice that is still to be sent would follow.
+            queued = await Desk(client, config, name, "review").drop([stored_id])
+            await Desk(client, config, name, "audit").drop([stored_id])
             await _send_tombstones(config, name, [id.encode(), AUDIT_KEY + stored_id.encode()])
             found = {
                 "the pool": await Pool(client, config, name).drop([stored_id]),
                 "the audit sample": await AuditSample(client, config, name).drop([stored_id]),
+                "the review queue": queued,
+                "the recent messages and rising issues": await Recent(client, config, name).drop([stored_id]),
                 "people's labels": await people.holds(stored_id),
             }
             await people.catch_up()

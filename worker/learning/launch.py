@@ -60,6 +60,10 @@ def _sole_right(folder: ModelFolder) -> Iterator[BinaryIO]:
         yield lock
 
 
+def log_of(reports: RunReports, run: str) -> Path:
+    return reports.path(run).with_suffix(".log")
+
+
 def _running(reports: RunReports) -> list[RunReport]:
     return [report for report in map(reports.read, reports.runs()) if report.outcome == "running"]
 
@@ -89,7 +93,7 @@ def start_retraining(
         if not still_due():
             raise Busy("Another retraining has just ended.")
         run = reports.save(reports.new(by)).run
-        log = reports.path(run).with_suffix(".log")
+        log = log_of(reports, run)
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [sys.executable, "-m", "worker.learning.job", str(path), name, run],

@@ -97,7 +97,8 @@ class People(StreamStore):
             if [int(raw or 0) for raw in found[: len(offsets)]] != list(offsets.values()):
                 raise WatchError
             before = {
-                f: raw and self.decode(raw) for f, raw in zip(fields, found[len(offsets) :], strict=True)
+                f: raw and self.read(raw, StoredRow)
+                for f, raw in zip(fields, found[len(offsets) :], strict=True)
             }
             after = dict(before)
             for field, row in changes:
@@ -127,7 +128,7 @@ class People(StreamStore):
         if record.value is None or id in forgotten:
             return field, None
         try:
-            return field, self.decode(record.value) if audit else self._row(id, record)
+            return field, self.read(record.value, StoredRow) if audit else self._row(id, record)
         except (BadRecord, PaidanError):  # the worker makes a dead letter of it
             return None
 

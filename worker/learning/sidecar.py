@@ -1,4 +1,4 @@
-"""The sidecar: a Faust app that stores what the workers decide and people correct. It dispatches nothing."""
+"""The sidecar: a Faust app that stores what the workers decide and people correct, and serves the console."""
 
 import asyncio
 import logging
@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import faust
+from faust.web.base import BlueprintManager
 from prometheus_client import Counter, generate_latest
 from redis import RedisError
 
 from schemas.config import Config
 from schemas.errors import PaidanError
+from worker.console.office import Office
+from worker.console.routes import mount, new_site
 from worker.kafka import deadline, open_admin
 from worker.learning.collecting import Collector, first_decisions
 from worker.learning.store import connect_redis, redis_failure
@@ -24,7 +27,7 @@ from worker.topics import partitions_of
 
 log = logging.getLogger(__name__)
 
-RETRY_SECONDS = 2
+RETRY_SECONDS, DESK_SECONDS = 2, 1
 READ = Counter("paidan_sidecar_records", "Records read from department and review topics", registry=REGISTRY)
 
 
@@ -48,6 +51,7 @@ class Sidecar:
         self._collectors = [Collector(client, config, name) for name in live]
         self._upkeeps = [Upkeep(client, path, config, name) for name in live]
         self._failing: set[str] = set()
+        self._site = new_site(client, config, self._upkeeps, lambda: sorted(self._failing))
         self.topics = sorted(
             {t for each in live.values() for t in (*each.department_topics, each.review_topic)}
         )
@@ -69,6 +73,8 @@ class Sidecar:
         )
         app.kafka = self._config.kafka
         app.transport = Transport(app.conf.broker, app)
+        app.web.blueprints = BlueprintManager([])  # Faust's own pages would need no sign-in
+        mount(self._site, app.web.web_app)
         app.agent(app.topic(*self.topics), name="collect")(self._collect)
 
         @app.task  # type: ignore[untyped-decorator]
@@ -79,6 +85,9 @@ class Sidecar:
         async def upkeep() -> None:
             for each in self._upkeeps:
                 await self._succeeds(f"upkeep of {each.name}", each.tick)
+
+        for office in self._site.offices.values():
+            app.task(partial(self._keep_desks, office))
 
         @app.page("/metrics")  # type: ignore[untyped-decorator]
         async def metrics(view: Any, _: Any) -> Any:
@@ -103,6 +112,23 @@ class Sidecar:
                     await asyncio.sleep(RETRY_SECONDS)
             READ.inc(len(records))
             await stream.ack(event)
+
+    async def _keep_desks(self, office: Office, app: Any) -> None:
+        """Not Faust timers, which would log every round that takes longer than its interval."""
+
+        async def repeat(job: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+            while not app.should_stop:  # aiokafka can swallow a cancellation
+                succeeded = await self._succeeds(f"{job} of {office.name}", work)
+                await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
+
+        interval = self._config.sidecar.interval_seconds
+        try:
+            async with asyncio.TaskGroup() as jobs:
+                jobs.create_task(repeat("review queue", min(DESK_SECONDS, interval), office.review_feed.tick))
+                jobs.create_task(repeat("audit labels", min(DESK_SECONDS, interval), office.audit_feed.send))
+                jobs.create_task(repeat("audit queue", interval, office.audit_feed.follow))
+        finally:
+            await office.review_feed.close()
 
     async def _succeeds(self, job: str, work: Callable[[], Awaitable[None]]) -> bool:
         """An exception in a Faust timer would end the process. Each outage is logged once."""

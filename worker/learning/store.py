@@ -1,6 +1,6 @@
 """The connection to Redis, and the names of a stream's keys."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -9,7 +9,7 @@ from redis.asyncio import Redis
 
 from schemas.config import Config
 from schemas.errors import PaidanError
-from schemas.stored import FORMAT, StoredRow, decode_stored
+from schemas.stored import FORMAT, S, StoredRow, decode_stored
 from worker.passwords import password_of
 
 HOUR, DAY = 3600, 86400
@@ -51,9 +51,14 @@ class StreamStore:
             raise PaidanError(f"{name} is a shadow, and only live streams learn. Name one with --stream.")
         self.prefix = f"paidan:{FORMAT}:{config.group(name)}:"
 
-    def decode(self, raw: bytes) -> StoredRow:
-        return decode_stored(raw, StoredRow, f"A row in Redis under {self.prefix}")
+    def read(self, raw: bytes, kind: type[S]) -> S:
+        return decode_stored(raw, kind, f"A row in Redis under {self.prefix}")
+
+    async def read_many(self, key: str, fields: Sequence[str], kind: type[S]) -> dict[str, S]:
+        """Those that the hash has, in the order asked for."""
+        found = await self.client.hmget(key, fields) if fields else []
+        return {field: self.read(raw, kind) for field, raw in zip(fields, found, strict=True) if raw}
 
     async def rows_in(self, key: str, fields: str = "*") -> list[StoredRow]:
         found = {field: raw async for field, raw in self.client.hscan_iter(key, fields, count=1000)}
-        return [self.decode(raw) for raw in found.values()]
+        return [self.read(raw, StoredRow) for raw in found.values()]

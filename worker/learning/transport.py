@@ -4,7 +4,6 @@ Faust spends some 300 µs on each event, several times what the worker spends on
 """
 
 import logging
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from aiokafka import AIOKafkaConsumer
 from faust.transport.drivers import aiokafka as driver
 
 from worker.kafka import READING, connection
+from worker.learning.collecting import time_of
 
 RUN = 2000
 
@@ -21,11 +21,7 @@ decode_run = _RUN.decode
 
 
 def _encode_run(records: list[Any]) -> bytes:
-    """Each record's time and value. A producer's clock may be ahead, or unset."""
-    now = time.time()
-    return msgspec.msgpack.encode(
-        [(min(now, each.timestamp / 1000) if each.timestamp > 0 else now, each.value) for each in records]
-    )
+    return msgspec.msgpack.encode([(time_of(each), each.value) for each in records])
 
 
 class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
@@ -18,6 +19,7 @@ from worker.learning.launch import Busy, Retraining, last_attempt, settle_crashe
 from worker.learning.overview import Overview, overview
 from worker.learning.people import People
 from worker.learning.pool import Pool
+from worker.learning.recent import Recent
 from worker.learning.store import HOUR
 
 log = logging.getLogger(__name__)
@@ -51,7 +53,7 @@ class Upkeep:
         await People(*place).catch_up()
         # `forget` can miss a message that was on its way into Redis, or run while Redis is down.
         forgotten = RowStore(self._folder).forgotten()
-        for store in (Pool(*place), AuditSample(*place)):
+        for store in (Pool(*place), AuditSample(*place), Recent(*place)):
             await store.expire(now)
             await store.drop(forgotten - self._swept)
         self._swept = forgotten
@@ -112,9 +114,10 @@ class Upkeep:
 
         if not self.retraining and (by := reason()):
             with suppress(Busy):
-                self.retraining = start_retraining(
-                    self._path, self._config, self.name, by, lambda: bool(reason())
-                )
-                log.info(
-                    "retraining started", extra={"stream": self.name, "run": self.retraining.run, "by": by}
-                )
+                self.retrain(by, lambda: bool(reason()))
+
+    def retrain(self, by: str, still_due: Callable[[], bool] = lambda: True) -> str:
+        """Starts a run, and returns its name."""
+        self.retraining = started = start_retraining(self._path, self._config, self.name, by, still_due)
+        log.info("retraining started", extra={"stream": self.name, "run": started.run, "by": by})
+        return started.run

@@ -1,0 +1,95 @@
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from worker.cli.stream_options import DEFAULT_CONFIG, By, ConfigFile
+
+if TYPE_CHECKING:
+    from worker.console.accounts import Accounts
+
+user = typer.Typer(help="Manage who may sign in to the console.", no_args_is_help=True)
+
+
+class Role(StrEnum):
+    reviewer = "reviewer"
+    operator = "operator"
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Random = Annotated[bool, typer.Option("--random", help="Make a password up, and print it.")]
+
+
+def _accounts(path: Path) -> "Accounts":
+    from schemas.config import load_config
+    from worker.console.accounts import Accounts
+
+    return Accounts(load_config(path).console)
+
+
+def _who(by: str | None) -> str:
+    from models.folder import this_user
+
+    return by or this_user()
+
+
+def _password(random: bool) -> str:
+    """Never an argument, which other users of the machine could read."""
+    from worker.console.accounts import random_password
+
+    if random:
+        return random_password()
+    if sys.stdin.isatty():
+        return typer.prompt("Password", hide_input=True, confirmation_prompt=True)
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+@user.command()
+def add(
+    name: Name,
+    role: Annotated[Role, typer.Option(help="Only an operator can retrain and promote.")] = Role.reviewer,
+    random: Random = False,
+    path: ConfigFile = DEFAULT_CONFIG,
+    by: By = None,
+) -> None:
+    """Add an account. Its password is asked for, or read from standard input."""
+    accounts = _accounts(path)
+    accounts.add(name, role.value, password := _password(random), _who(by))
+    print(f"Added {name} as {role}." + (f" Password: {password}" if random else ""))
+
+
+@user.command("list")
+def list_accounts(path: ConfigFile = DEFAULT_CONFIG) -> None:
+    """List the accounts and their roles."""
+    for account in _accounts(path).all().values():
+        print(f"{account.name}\t{account.role}")
+
+
+@user.command()
+def remove(name: Name, path: ConfigFile = DEFAULT_CONFIG, by: By = None) -> None:
+    """Remove an account, which ends its sessions."""
+    _accounts(path).remove(name, _who(by))
+    print(f"Removed {name}.")
+
+
+@user.command()
+def password(name: Name, random: Random = False, path: ConfigFile = DEFAULT_CONFIG, by: By = None) -> None:
+    """Change a password, which ends the account's sessions and frees it if it was locked."""
+    accounts = _accounts(path)
+    accounts.named(name)
+    accounts.set_password(name, new := _password(random), _who(by))
+    print(f"Changed {name}'s password." + (f" Password: {new}" if random else ""))
+
+
+@user.command()
+def role(
+    name: Name,
+    role: Annotated[Role, typer.Argument()],
+    path: ConfigFile = DEFAULT_CONFIG,
+    by: By = None,
+) -> None:
+    """Change a role, which ends the account's sessions."""
+    _accounts(path).set_role(name, role.value, _who(by))
+    print(f"{name} is now {role}.")

@@ -1,0 +1,1 @@
+"""The web console that the sidecar serves to reviewers and operators."""

@@ -1,0 +1,42 @@
+"""Keeps a stream's audit desk in step with the audit sample, and publishes its choices as audit labels."""
+
+from collections import defaultdict
+
+from schemas.console import Ticket
+from training.progress import chunks
+from worker.console.desk import AT_ONCE, Desk, Due, Offered, Settled
+from worker.console.review_records import shown
+from worker.learning.auditing import submit_audits
+from worker.learning.audits import AuditSample
+from worker.learning.people import People
+
+
+class AuditFeed:
+    def __init__(self, desk: Desk) -> None:
+        place = (desk.client, desk.config, desk.name)
+        self.desk, self._sample, self._people = desk, AuditSample(*place), People(*place)
+
+    async def follow(self) -> None:
+        # The desk before the sample, or what another sidecar adds in between would seem to have left.
+        known, waiting, ids = await self.desk.ids(), await self.desk.waiting(), await self._sample.ids()
+        await self.desk.drop(known.difference(ids))
+        audited = await self._people.audited(ids)
+        new = await self._sample.find([id for id in ids if id not in known and id not in audited])
+        events: list[Offered | Settled] = [Settled(id, 1, "") for id in waiting if id in audited]
+        events += [Offered(Ticket(time=row.time), shown(row.id, row.time, row.message)) for row in new]
+        for some in chunks(events, AT_ONCE):
+            await self.desk.record(some)
+        await self.desk.tidy()
+
+    async def send(self) -> None:
+        by_person: dict[str, list[Due]] = defaultdict(list)
+        for due in await self.desk.lease():
+            if self.desk.stream.has_route(due.choice.label):
+                by_person[due.choice.by].append(due)
+            else:
+                await self.desk.lose(due.id)
+        for by, theirs in by_person.items():
+            labels = {each.id: each.choice.label for each in theirs}
+            for id in await submit_audits(self.desk.config, self.desk.name, labels, by):
+                await self.desk.lose(id)
+            await self.desk.record([Settled(each.id, each.choice.revision, by) for each in theirs])

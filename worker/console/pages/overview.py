@@ -1,0 +1,28 @@
+"""Whether the system is well."""
+
+import asyncio
+
+from aiohttp import web
+
+from worker.console.chart import chart
+from worker.console.visit import Visit
+from worker.learning.overview import AUDIT_DAYS
+from worker.learning.traffic import WEEK_HOURS
+
+
+async def show(visit: Visit) -> web.Response:
+    office, week = visit.office, visit.asked("span") == "week"
+    await asyncio.gather(office.figures.refresh(), office.status.refresh())
+    hours, hours_a_bar = (WEEK_HOURS, 6) if week else (24, 1)
+    figures = office.figures.value
+    return await visit.page(
+        "overview",
+        week=week,
+        chart=figures and chart(figures.hours[-hours:], figures.traffic[-hours:], hours_a_bar),
+        overview=figures and figures.overview,
+        status=office.status.value,
+        manifest=office.folder.manifest(),
+        failures=[each.failure for each in (office.figures, office.status) if each.failure],
+        audit_days=AUDIT_DAYS,
+        refresh=1 if any(each.busy for each in (office.figures, office.status)) else 10,
+    )

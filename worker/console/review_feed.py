@@ -1,0 +1,135 @@
+"""Keeps a stream's review desk in step with Kafka, and publishes its choices as corrections."""
+
+import logging
+import time
+from collections.abc import Collection, Sequence
+from contextlib import AsyncExitStack, aclosing
+
+from aiokafka import ConsumerRecord, TopicPartition
+
+from models.masking import masked_id
+from schemas.errors import PaidanError
+from schemas.records import BadRecord, Source, encode
+from training.progress import chunks
+from worker.backlog import read_bounds
+from worker.console.desk import AT_ONCE, Desk, Due, Offered, Progress, Settled
+from worker.console.review_records import correction_of, event_of, routed_in
+from worker.corrections.finding import find
+from worker.deliveries import portal_headers
+from worker.kafka import Offsets, deadline, open_admin, open_consumer, read_between
+from worker.learning.forgotten import forgotten_in
+from worker.publisher import Outgoing, Publisher
+
+log = logging.getLogger(__name__)
+
+
+class ReviewFeed:
+    """Every sidecar follows all partitions, from offsets that are kept with the desk and lost with it."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self._kafka, self._stream = desk, desk.config.kafka, desk.stream
+        self._clients: AsyncExitStack | None = None
+        self._swept: frozenset[str] = frozenset()
+
+    async def tick(self) -> None:
+        try:
+            if not self._clients:
+                await self._connect()
+            forgotten = forgotten_in(self.desk.config, self.desk.name)
+            await self.desk.drop(forgotten - self._swept)
+            self._swept = forgotten
+            # Reading comes first: a correction made elsewhere must stop a choice that has not yet left.
+            if await self._catch_up(forgotten):
+                await self._send(await self.desk.lease())
+            self._reader.unsubscribe()  # or it would go on fetching between ticks
+            await self.desk.tidy()
+        except Exception:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        clients, self._clients = self._clients, None
+        if clients:
+            await clients.aclose()
+
+    async def _connect(self) -> None:
+        self._clients = clients = AsyncExitStack()
+        self._admin = await clients.enter_async_context(open_admin(self._kafka))
+        self._reader = await clients.enter_async_context(open_consumer(self._kafka))
+        self._publisher = await clients.enter_async_context(Publisher(self._kafka))
+        self._listed = float("-inf")
+
+    async def _ends(self) -> Offsets:
+        """Corrections first, so that a rebuild never offers a message that has been settled."""
+        topics = [self._stream.corrections_topic, self._stream.review_topic]
+        if time.monotonic() - self._listed > self.desk.config.sidecar.interval_seconds:
+            self._firsts, ends = await read_bounds(self._admin, self._reader, self._kafka, topics)
+            self._listed = time.monotonic()
+        else:  # listing the cluster's topics is too much to ask every second
+            async with deadline(self._kafka, "measuring the review topic"):
+                ends = await self._reader.end_offsets(list(self._firsts))
+        return {each: ends[each] for each in sorted(ends, key=lambda each: topics.index(each.topic))}
+
+    async def _expire(self, partition: TopicPartition, below: int) -> None:
+        if partition.topic == self._stream.review_topic and (
+            lost := await self.desk.expire(partition.partition, below)
+        ):
+            log.error("Kafka deleted unreviewed messages", extra={"stream": self.desk.name, "messages": lost})
+
+    async def _catch_up(self, forgotten: Collection[str]) -> bool:
+        """False if another sidecar is reading the same records, or Redis was wiped meanwhile."""
+        epoch, offsets = await self.desk.offsets()
+        for partition, end in (await self._ends()).items():
+            field = f"{partition.topic}:{partition.partition}"
+            at, first = offsets.get(field, 0), self._firsts[partition]
+            if at > end:  # an offset of an earlier topic of this name
+                await self._expire(partition, at)
+            span = {partition: first if at > end else max(at, first)}, {partition: end}
+            async with aclosing(read_between(self._reader, self._kafka, *span)) as runs:
+                async for run in runs:
+                    for records in chunks(run, AT_ONCE):
+                        step = Progress(epoch, field, at, records[-1].offset + 1)
+                        if not await self.desk.record(self._events(records, forgotten), step):
+                            return False
+                        at = step.end
+            if at != end and not await self.desk.record([], Progress(epoch, field, at, end)):
+                return False
+            await self._expire(partition, first)
+        return True
+
+    def _events(self, records: Sequence[ConsumerRecord], gone: Collection[str]) -> list[Offered | Settled]:
+        events = []
+        for record in records:
+            try:
+                event = event_of(record, self.desk.name, self._stream)
+            except BadRecord as problem:
+                facts = {"partition": record.partition, "offset": record.offset, "reason": str(problem)}
+                log.error("a message in review cannot be read", extra={"stream": self.desk.name, **facts})
+                continue
+            if event and (event.card.id if isinstance(event, Offered) else event.id) not in gone:
+                events.append(event)
+        return events
+
+    async def _send(self, due: Sequence[Due]) -> None:
+        if not due:
+            return
+        stream, name = self._stream, self.desk.name
+        places = [Source(stream.review_topic, each.ticket.partition, each.ticket.offset) for each in due]
+        found = await find(self._admin, self._reader, self._kafka, places)
+        forgotten, outgoing = forgotten_in(self.desk.config, name), []
+        for (id, ticket, choice), record in zip(due, map(found.get, places), strict=True):
+            original = record and routed_in(record, name)
+            if not original or (masked_id(original.id), original.revision) != (id, ticket.revision):
+                await self.desk.lose(id)
+                log.error("a reviewed message has left the review topic", extra={"stream": name, "id": id})
+            elif record and id not in forgotten:
+                value, headers = (
+                    encode(correction_of(original, choice, stream)),
+                    portal_headers(record.headers),
+                )
+                outgoing.append(Outgoing(stream.corrections_topic, original.id.encode(), value, headers))
+        # A choice leaves the outbox only when its correction is read back from the topic.
+        if await self._publisher.publish(outgoing):
+            raise PaidanError(
+                f"{stream.corrections_topic} refuses a correction. Raise its max.message.bytes."
+            )

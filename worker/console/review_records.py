@@ -1,0 +1,78 @@
+"""What a record means for the review queue, and the correction that a choice makes. No Kafka or Redis."""
+
+from contextlib import suppress
+from typing import cast
+
+from aiokafka import ConsumerRecord
+from msgspec.structs import replace
+
+from models.masking import mask, masked, masked_id
+from models.text import MAX_CHARACTERS
+from schemas.console import Card, Choice, Ticket
+from schemas.corrections import correct, decode_correction
+from schemas.message import Message
+from schemas.records import BadRecord, Closure, RoutedRecord, decode_input, top_level
+from schemas.stream import Stream
+from worker.console.desk import Offered, Settled
+from worker.learning.collecting import routed_of, time_of
+from worker.routing import department
+
+
+def routed_in(record: ConsumerRecord, name: str) -> RoutedRecord | None:
+    """None for a rule's copy, which cannot be corrected, and for whatever else others put in the topic."""
+    routed = routed_of(record.value)
+    return routed if routed and routed.stream == name and not routed.copy else None
+
+
+def event_of(record: ConsumerRecord, name: str, stream: Stream) -> Offered | Settled | None:
+    """Raises BadRecord for a message in review that today's field names cannot read."""
+    if record.topic == stream.corrections_topic:
+        with suppress(BadRecord):  # an audit label, a tombstone, or the worker's next dead letter
+            return _settled(decode_correction(record.key, record.value or b"", name, stream).record)
+        return None
+    if not (routed := routed_in(record, name)):
+        return None
+    if routed.withdrawn:
+        return _settled(routed)
+    time = time_of(record)
+    ticket = Ticket(revision=routed.revision, time=time, partition=record.partition, offset=record.offset)
+    return Offered(ticket, _card(routed, time, stream))
+
+
+def _settled(routed: RoutedRecord) -> Settled:
+    return Settled(masked_id(routed.id), routed.revision, routed.by or "")
+
+
+def shown(id: str, time: float, message: Message) -> Card:
+    """`message` is masked already: cutting it first could leave part of a number."""
+    title, text = message.title.strip(), message.text.strip()
+    kept = Message(text[:MAX_CHARACTERS], title[:MAX_CHARACTERS], message.attributes)
+    return Card(id=id, time=time, message=kept, cut=max(len(title), len(text)) > MAX_CHARACTERS)
+
+
+def _card(routed: RoutedRecord, time: float, stream: Stream) -> Card:
+    raw = bytes(routed.message)
+    message = masked(decode_input(raw, stream.fields.names, len(raw)).message)
+    topic = stream.has_route(routed.label) and department(stream, routed.label, top_level(raw))
+    routable = topic and topic != stream.review_topic
+    return replace(
+        shown(masked_id(routed.id), time, message),
+        summary=mask(routed.summary or ""),
+        label=mask(routed.label),
+        candidates=routed.candidates,
+        # A phrase can be part of a number or an address, too short for masking to know it.
+        phrases=tuple(p.text for p in routed.phrases if p.text in message.title or p.text in message.text),
+        reason=routed.review_reason
+        or ("no_route" if not routable else "returned" if routed.revision else "unsure"),
+        by=mask(routed.by or ""),
+    )
+
+
+def correction_of(original: RoutedRecord, choice: Choice, stream: Stream) -> RoutedRecord:
+    before = replace(
+        original,
+        revision=choice.revision - 1,
+        label=choice.previous_label or original.label,
+        sent_to=stream.review_topic,
+    )
+    return correct(before, choice.by, choice.label, closed=cast(Closure, choice.closed) or None)
