@@ -19,7 +19,7 @@ def json_schema(kind: type) -> dict[str, Any]:
         schema["anyOf"] = [
             {"required": [name], "properties": {name: not_blank}} for name in ("text", "title")
         ]
-    return schema
+    return json.loads(json.dumps(schema))  # a default of () is [] in the file
 
 
 if __name__ == "__main__":
