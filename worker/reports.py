@@ -8,8 +8,9 @@ from rich.table import Table
 
 from schemas.manifest import Manifest, Metrics
 from training.evaluation import Evaluation, Overlap
+from training.reading.row import excerpt
 from worker.report_page.wording import cautions, percent, wording
-from worker.terminal import excerpt, printable
+from worker.terminal import printable
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -43,7 +44,7 @@ def print_trained(manifest: Manifest) -> None:
             "Add labelled rows, or lower --target-accuracy."
         )
     elif unproven := manifest.unproven_labels:
-        names = excerpt(", ".join(unproven), 300)
+        names = printable(excerpt(", ".join(unproven), 300))
         print(f"{len(unproven):,} label(s) have too little evidence, and always go to review: {names}")
 
 

@@ -4,8 +4,3 @@
 def printable(text: str) -> str:
     """One line, with escape codes and other control characters turned into spaces."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def excerpt(text: str, characters: int) -> str:
-    words = " ".join(text.split())
-    return printable(words[:characters]) + "…" * (len(words) > characters)

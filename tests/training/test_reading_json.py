@@ -46,6 +46,7 @@ def test_files_as_people_save_them_read_alike(name, content, tmp_path):
         ("a.jsonl", b'{"text": "x", "label": ["a"]}', "line 1: 'label'"),
         ("a.jsonl", b'{"text": " ", "label": "a"}', 'line 1: "text" and "title"'),
         ("a.jsonl", b'{"title": "x", "said": "y", "label": "a"}', "--text-column.*'title', 'said', 'label'"),
+        ("a.jsonl", b'{"id": 4.301e+18, "text": "x", "label": "a"}', "line 1: .*rounded 'id'"),
         ("a.jsonl", b"\n", "holds no rows"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())[:-9], "cannot be read"),
     ],

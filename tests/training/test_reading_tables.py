@@ -263,6 +263,8 @@ def test_a_cell_of_lines_with_commas_is_not_taken_for_swallowed_rows(save):
         ("内容,详情,类别\na,b,c\n", "'内容', '详情' could be the text"),
         ("内容,类别\n停水,水务\n类别,内容\n水务,停水\n", "row 3: a second table begins"),
         ("停水了,水务\n停电了,电力\n", "no row among the first.*'停水了', '水务'"),
+        ("said,kind\nno water,Complaint\nthanks,Praise\n", "no row among the first.*'said', 'kind'"),
+        ("no water,Complaint\nno light,Complaint\n", "no row among the first"),
         ("内容,区县\n停水,东区\n", "--label-column NAME. The columns are: '内容', '区县'"),
         ("内容,类别\n", "holds no rows"),
         (b"", "holds no rows"),
@@ -293,6 +295,14 @@ def test_an_encoding_that_shows_only_late_in_the_file_is_an_error_that_a_flag_me
     assert read(path, encoding="gbk")[-1][1].text == "停水了"
     with pytest.raises(PaidanError, match="'gb' is no encoding"):
         read(path, encoding="gb")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
+@pytest.mark.parametrize("shift", range(3))
+def test_the_encoding_is_told_wherever_the_head_of_a_long_line_ends(encoding, shift, save):
+    text = "门口的路灯坏了三天" * 500
+    page = f"{' ' * shift}<table><tr><td>内容{f'<tr><td>{text}</td>' * 40}</table>"
+    assert {message.text for _, message, _ in read(save(page.encode(encoding), "a.xls"))} == {text}
 
 
 def test_a_workbook_past_the_limit_is_refused_unopened(save, monkeypatch):

@@ -35,7 +35,7 @@ def find_header(sample: Sequence[Line], layout: Layout) -> Header | None:
                 candidates.append(Header(recognised(set(names), layout), names, at, at + 1))
         candidates.append(Header(recognised(set(upper), layout), upper, at, at))
     best = max(candidates, key=lambda header: header.recognised, default=None)
-    return best if best and best.recognised else None
+    return best if best and best.recognised and not _is_a_value(best, rows, layout) else None
 
 
 def no_header(where: str, sample: Sequence[Line]) -> PaidanError:
@@ -45,6 +45,17 @@ def no_header(where: str, sample: Sequence[Line]) -> PaidanError:
         "内容 or text. Name its column with --text-column NAME, or add a row of names. "
         f"The columns seem to be: {listed(filter(None, widest))}."
     )
+
+
+def _is_a_value(header: Header, rows: list[Cells], layout: Layout) -> bool:
+    """One known word, such as "Complaint", may be a cell of a table whose names are unknown or missing."""
+    if header.recognised > 1:
+        return False
+    name = next(name for name in header.names if recognised([name], layout))
+    width = sum(map(bool, header.names))
+    rows_above = any(sum(map(bool, row)) >= max(width, 2) for row in rows[: header.first])
+    recurs = any(name in row and row != header.names for row in rows[header.last + 1 :])
+    return "text" not in layout.columns and (rows_above or recurs)
 
 
 def _spans(upper: Cells, lower: Cells) -> bool:

@@ -22,7 +22,7 @@ from schemas.records import (
 )
 from training.reading.bad_rows import BadRow
 from training.reading.columns import Columns
-from training.reading.row import Origin, Row, Source, label_of, one_line_end
+from training.reading.row import ROUNDED_ID, Origin, Row, Source, label_of, one_line_end
 from training.reading.text import ENCODING_ADVICE, Text
 
 SAMPLE_OBJECTS = 50  # their keys are the file's columns
@@ -63,6 +63,9 @@ def json_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
             found = decode_input(raw if standard else rename(raw))
         except BadRecord as bad:
             yield BadRow(origin.place(number), str(bad), _ADVICE.get(bad.cause, "Mend or remove it."))
+            continue
+        if found.id and ROUNDED_ID.fullmatch(found.id):
+            yield source.rounded_id(number)
         else:
             fields = top_level(raw) if label_keys else {}
             label = _label(tuple(bytes(fields.get(key, b"")) for key in label_keys))

@@ -13,6 +13,7 @@ from training.reading.columns import Columns
 
 _INVISIBLE = "\0\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"
 _BREAK = re.compile("[\t\r\n\xa0]+")
+ROUNDED_ID = re.compile(r"\d(?:\.\d+)?[Ee]\+\d+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
 # What spreadsheets, databases and pandas write where a value is missing.
 MISSING = frozenset(
@@ -41,6 +42,13 @@ class Source:
     def id_of(self, line: int) -> str:
         """For a row that has none of its own."""
         return ":".join(filter(None, (self.origin.path.name, self.origin.sheet, str(line))))
+
+    def rounded_id(self, line: int, how: str = "to a number like 4.3E+18") -> BadRow:
+        return BadRow(
+            self.origin.place(line),
+            f"a spreadsheet has rounded {self.columns.called('id')} {how}",
+            'Export the column as text, or pass --id-column "" to number the rows instead.',
+        )
 
     def without_label(self, line: int) -> BadRow:
         if "label" not in self.columns.chosen:
@@ -81,3 +89,8 @@ def label_of(levels: list[str]) -> str | None:
     """Several columns make one label, such as 城乡建设/市政建设. Only the first must be filled."""
     levels = [_BREAK.sub(" ", tidy(level)) for level in levels]
     return unicodedata.normalize("NFC", "/".join(filter(None, levels))) if levels and levels[0] else None
+
+
+def excerpt(text: str, characters: int) -> str:
+    words = " ".join(text.split())
+    return words[:characters] + "…" * (len(words) > characters)

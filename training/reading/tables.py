@@ -14,9 +14,9 @@ from schemas.layout import Layout
 from schemas.message import DAY_ATTRIBUTES, Message
 from schemas.records import MAX_ID_BYTES, MAX_INPUT_BYTES, encode
 from training.reading.bad_rows import BadRow
-from training.reading.columns import LONGEST_NAME, Columns, recognised, spelling
+from training.reading.columns import Columns, recognised, spelling
 from training.reading.headers import SAMPLE_ROWS, Cells, Header, Line, find_header, no_header
-from training.reading.row import MISSING, Origin, Row, Source, label_of, one_line_end, tidy
+from training.reading.row import MISSING, ROUNDED_ID, Origin, Row, Source, label_of, one_line_end, tidy
 from training.reading.text import ENCODING_ADVICE, undecoded
 
 _TOTAL = re.compile(r"(?:[合总小共]\s*计|共|(?:grand |sub)?totals?)[:：\s\d,条件项个。]*(?:记录|rows)?", re.I)
@@ -24,12 +24,12 @@ _NOTE = re.compile(
     r"(?:备?注|说明|数据来源|(?:制表|填表|填报|审核|导出|打印)(?:人|单位|时间|日期)?|notes?|source)\s*[:：]",
     re.I,
 )
+_ERRORS = frozenset(value for value in MISSING if value.startswith("#"))
 _WORD = re.compile(r"[^\W_]")
-_ROUNDED = re.compile(r"\d(?:\.\d+)?[Ee]\+\d+")
 _ZEROED = re.compile(r"\d{15}0+")  # Excel keeps fifteen digits
 _NO_ID = frozenset(("-", "/", "无", "n/a", "N/A", "NA"))
-_ID_ADVICE = 'Export the column as text, or pass --id-column "" to number the rows instead.'
 _DATE = re.compile(r"(\d{4})(?:[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d\d)(\d\d))(?!\d)(.*)")
+_NAME_BYTES = 24  # most messages are longer, and so need no comparing with the names of columns
 _SHOWN_LINES = 5
 
 log = logging.getLogger(__name__)
@@ -80,6 +80,7 @@ class _Table:
         self._ids, self._titles, self._texts, self._labels, self._dates = (
             columns.chosen.get(role, []) for role in ("id", "title", "text", "label", "date")
         )
+        self._worded = self._titles + self._texts
         self._others = columns.others()
         self._attributes = [name for name in ("date", *DAY_ATTRIBUTES) if name in self._others]
         if self._dates:
@@ -88,26 +89,29 @@ class _Table:
         self._zeroed: dict[str, int] = {}
 
     def not_a_message(self, number: int, cells: Cells) -> str | None:
-        words = [cells[place] for place in (*self._titles, *self._texts) if place < len(cells)]
-        if any(len(word) > LONGEST_NAME for word in words) and sum(map(bool, cells)) > 1:
-            return None
-        present = [cell for cell in map(str.strip, cells) if cell]
-        words = [word for word in map(str.strip, words) if word]
-        if present[0] in self._heading_cells and _spelled(cells) in self._headings:
+        first = next(filter(None, map(str.strip, cells)))
+        words = [word for place in self._worded if place < len(cells) and (word := cells[place].strip())]
+        if first in self._heading_cells and _spelled(cells) in self._headings:
             return "repeating the heading"
-        if words and recognised(words[-1:], self._layout) and recognised(present, self._layout) > 1:
+        if _TOTAL.fullmatch(first) and all(word == first or word.isdigit() for word in words):
+            return "holding a total"
+        # In the column of messages, a note could be a citizen's. Then nothing else in its row may be filled.
+        if _NOTE.match(first) and (
+            not words
+            or (self._width > 2 and all(_NOTE.match(cell) for cell in map(str.strip, cells) if cell))
+        ):
+            return "holding a note"
+        if not words:
+            return None if any(map(_WORD.search, cells)) else "holding only punctuation"
+        if (
+            len(words[-1].encode(errors="replace")) <= _NAME_BYTES
+            and recognised(words[-1:], self._layout)
+            and recognised(set(cells), self._layout) > 1
+        ):
             raise PaidanError(
                 f"{self._origin.place(number)}: a second table begins, with other columns. "
                 "Give it a file or a sheet of its own."
             )
-        if _TOTAL.fullmatch(present[0]) and all(word == present[0] or word.isdigit() for word in words):
-            return "holding a total"
-        if _NOTE.match(present[0]) and self._width > 1:
-            labelled = any(cells[place].strip() for place in self._labels if place < len(cells))
-            if all(map(_NOTE.match, words)) and (not labelled or all(map(_NOTE.match, present))):
-                return "holding a note"
-        if not words and not any(map(_WORD.search, present)):
-            return "holding only punctuation"
         return None
 
     def row(self, number: int, cells: Cells) -> Row | BadRow:
@@ -124,14 +128,14 @@ class _Table:
         title, text = _joined(cells, self._titles), _joined(cells, self._texts)
         if not (text.strip() or title.strip()):
             return bad(f"{called('text')} and {called('title')} are both missing or blank")
-        if any(cells[place].startswith("#") and cells[place] in MISSING for place in self._texts):
+        if not _ERRORS.isdisjoint([cells[place] for place in self._texts]):
             return bad(f"{called('text')} holds a spreadsheet error", "Put the message back as text.")
 
         id = "-".join(filter(None, [tidy(cells[place]) for place in self._ids]))
-        if _ROUNDED.fullmatch(id):
-            return bad(f"a spreadsheet has rounded {called('id')}, as in 4.3E+18", _ID_ADVICE)
+        if ROUNDED_ID.fullmatch(id):
+            return self.source.rounded_id(number)
         if _ZEROED.fullmatch(id) and self._zeroed.setdefault(id, hash(text)) != hash(text):
-            return bad(f"a spreadsheet has rounded {called('id')} to that of an earlier row", _ID_ADVICE)
+            return self.source.rounded_id(number, "to that of an earlier row")
         id = self.source.id_of(number) if not id or id in _NO_ID else id
 
         record = {"id": id, "title": title, "text": text} if self._titles else {"id": id, "text": text}

@@ -14,6 +14,7 @@ from schemas.errors import PaidanError
 HEAD_BYTES = 2**18
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
 ENCODING_ADVICE = "Name the file's encoding with --encoding, or mend the row."
+_WITHIN_CHARACTERS = bytes(range(0x30, 0x100))
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,11 @@ def undecoded(text: str) -> bool:
 class Text:
     def __init__(self, path: Path, file: io.BufferedReader, encoding: str | None) -> None:
         head = file.peek()
-        # Whole lines and an even length, so that no character is cut in two.
-        lines = head[: head.rfind(b"\n") + 1 & ~1] if len(head) == HEAD_BYTES else head
+        # Cut at a space or a mark, and at an even length, so that no character is cut in two.
+        whole = len(head) < HEAD_BYTES and file.seekable()
+        sample = head if whole else head[: len(head.rstrip(_WITHIN_CHARACTERS)) & ~1]
         # Citizens' text can be as untidy as mojibake, so any encoding that decodes it is in, and UTF-8 wins.
-        fitting = from_bytes(lines, cp_isolation=ENCODINGS, threshold=math.inf)
+        fitting = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
         guess = max(fitting, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
         self.path, self.encoding = path, encoding or (guess.encoding if guess else "utf_8")
         try:

@@ -8,7 +8,7 @@ from schemas.manifest import Interval, LabelMetrics
 from schemas.message import Decision, Phrase
 from training.evaluation import Evaluation
 from training.metrics import wilson
-from worker.terminal import excerpt
+from training.reading.row import excerpt
 
 MATRIX_LABELS = 16
 COMMON_CONFUSIONS = 10
