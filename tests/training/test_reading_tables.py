@@ -5,7 +5,9 @@ import gzip
 import io
 import json
 import logging
+import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 import xlsxwriter
@@ -85,6 +87,7 @@ FORMS = {
     ),
     "indexed.csv": delimited([["序号", *HEADER], *([n, *row] for n, row in enumerate(BODY))]),
     "groups.csv": delimited([["留言", "", "", "办理", ""], ["编号", "主题", "详情", "区县", "部门"], *BODY]),
+    "legacy.xls": Path(__file__).with_name("legacy.xls").read_bytes(),  # the same rows, written by xlwt
     "plain.xlsx": workbook(a=[HEADER, *BODY]),
     "misnamed.csv": workbook(a=[HEADER, *BODY]),
     "offset.xlsx": workbook(a=[[], *(["", *row] for row in (HEADER, BODY[0], [], *BODY[1:]))]),
@@ -103,7 +106,6 @@ def test_the_record_is_what_a_portal_would_send(save):
     path = save("日期,内容,区县,备注,备注,pages,\n2023年7月1日,停水了, 东区,甲,乙,8,\n01/02/2024,停电,,,,,\n")
     first, second = read_rows(path)
     assert json.loads(first.raw) == {
-        "id": "a.csv:2",
         "text": "停水了",
         "date": "2023-07-01",
         "区县": "东区",
@@ -167,6 +169,16 @@ def test_two_rows_of_merged_names_and_a_label_merged_down(save):
         ("c", Message("一晚上", "停电"), None),
     ]
     assert json.loads(next(read_rows(path)).raw)["答复内容"] == "已修"
+
+
+def test_an_open_document_sheet_is_read_though_its_merges_cannot_be(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("内容", "停水"))
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    assert read(tmp_path / "a.ods") == [("a.ods:2", Message("停水"), None)]
 
 
 def test_a_web_page_saved_as_xls(save):
@@ -272,6 +284,7 @@ def test_a_cell_of_lines_with_commas_is_not_taken_for_swallowed_rows(save):
         (workbook(a=[HEADER, *BODY])[:-40], "cannot be read as a workbook"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "cannot be read as a workbook"),
         (bytes(range(256)), "no table in a known encoding"),
+        ("<table><tr><td>内容</tr><tr><td><![x y]>", "ends inside its table|markup is broken"),
         ("<?xml version='1.0'?><Workbook/>", "save it as .xlsx"),
     ],
     ids=lambda value: repr(value)[:30],

@@ -16,7 +16,7 @@ from training.reading.delimited import delimited_rows
 from training.reading.json_lines import json_rows
 from training.reading.row import Row
 from training.reading.text import HEAD_BYTES, Text
-from training.reading.web_pages import web_page_rows
+from training.reading.web_pages import MARKUP, web_page_rows
 from training.reading.workbooks import SIGNATURES, workbook_rows
 
 __all__ = ["BadRow", "OnBadRow", "Row", "Tally", "batches", "read_labelled", "read_rows", "read_whole"]
@@ -90,7 +90,7 @@ def _rows(path: Path, layout: Layout) -> Iterator[Row | BadRow]:
         suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
         if not text.start:
             return
-        if text.start.startswith("<"):
+        if text.start.startswith("<") and MARKUP.search(text.head):
             yield from web_page_rows(text, layout)
         elif text.start.startswith(("{", "[{")) or suffixes & {".json", ".jsonl", ".ndjson"}:
             yield from json_rows(text, layout)

@@ -136,9 +136,10 @@ class _Table:
             return self.source.rounded_id(number)
         if _ZEROED.fullmatch(id) and self._zeroed.setdefault(id, hash(text)) != hash(text):
             return self.source.rounded_id(number, "to that of an earlier row")
-        id = self.source.id_of(number) if not id or id in _NO_ID else id
 
-        record = {"id": id, "title": title, "text": text} if self._titles else {"id": id, "text": text}
+        # A row's number stays out of the record: tomorrow's file of the same name would repeat it as an id.
+        record = {"id": id} if id and id not in _NO_ID else {}
+        record |= {"title": title, "text": text} if self._titles else {"text": text}
         if self._dates:
             record["date"] = _iso(cells[self._dates[0]].strip())
         for name, place in self._others.items():
@@ -153,6 +154,7 @@ class _Table:
         if len(id.encode()) + 2 > MAX_ID_BYTES:
             return bad(f"{called('id')} is longer than {MAX_ID_BYTES:,} bytes")
         message = Message(text, title, tuple([(name, record[name]) for name in self._attributes]))
+        id = record.get("id") or self.source.id_of(number)
         return Row(id, message, self._label(*[cells[n] for n in self._labels]), raw, number, self.source)
 
 

@@ -12,6 +12,7 @@ from training.reading.row import Origin, Row
 from training.reading.tables import table_rows
 from training.reading.text import Text
 
+MARKUP = re.compile(r"<(?:[!?]|html|head|meta|style|body|div|table|workbook)", re.I)
 _SPACES = re.compile(r"[ \t\r\n]+")
 _WIDEST_SPAN = 1000
 
@@ -23,7 +24,10 @@ def web_page_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
 def _lines(text: Text) -> Iterator[Line]:
     parser = _TableParser(text)
     for piece in text.pieces():
-        parser.feed(piece)
+        try:
+            parser.feed(piece)
+        except AssertionError:  # how html.parser refuses a broken <![ section
+            raise PaidanError(f"{text.path}, row {parser.rows + 1}: the page's markup is broken.") from None
         yield from parser.finished
         parser.finished.clear()
     parser.close()
