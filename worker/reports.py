@@ -17,7 +17,8 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    width = None if sys.stdout.isatty() else 200  # a file or a pipe has no edge to wrap at
+    Console(width=width, markup=False, emoji=False, highlight=False).print(table)
 
 
 def _headline(metrics: Metrics) -> str:
