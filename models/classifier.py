@@ -1,6 +1,6 @@
 """A model version, loaded and ready to decide."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -19,27 +19,29 @@ from schemas.message import Candidate, Decision, Message, Phrase
 
 CANDIDATES = 3
 DIGITS = 4
+_REASONS = np.array([None, "unsure", "little_evidence", "off_topic"], dtype=object)  # the last that holds
 
 
-def decisions(prediction: Prediction, labels: Sequence[str], review_below: float | None) -> list[Decision]:
+def decisions(
+    prediction: Prediction, labels: Sequence[str], review_below: float | None, unproven: Collection[str] = ()
+) -> list[Decision]:
     if not np.isfinite(prediction.probabilities).all():
         raise PaidanError("The model gave a probability that is not a number, so nothing was decided.")
     ranked = np.argsort(-prediction.probabilities, axis=1, kind="stable")[:, :CANDIDATES]
     confidences = np.take_along_axis(prediction.probabilities, ranked, axis=1).round(DIGITS)
     names = np.array(labels, dtype=object)[ranked]
-    bar = np.inf if review_below is None else review_below
+    unsure = confidences[:, 0] < (np.inf if review_below is None else review_below)
+    little_evidence = np.array([label in unproven for label in labels])[ranked[:, 0]]
+    reasons = _REASONS[np.maximum.reduce([unsure * 1, little_evidence * 2, prediction.off_topic * 3])]
     return [
-        Decision(
-            name[0],
-            sure[0],
-            sure[0] < bar,
-            tuple(map(Candidate, name, sure)),
-            decided_by,
-            summary,
-            "unsure" if sure[0] < bar else None,
-        )
-        for name, sure, decided_by, summary in zip(
-            names.tolist(), confidences.tolist(), prediction.decided_by, prediction.summaries, strict=True
+        Decision(name[0], sure[0], bool(reason), tuple(map(Candidate, name, sure)), by, summary, reason)
+        for name, sure, by, summary, reason in zip(
+            names.tolist(),
+            confidences.tolist(),
+            prediction.decided_by,
+            prediction.summaries,
+            reasons.tolist(),
+            strict=True,
         )
     ]
 
@@ -49,6 +51,7 @@ class Classifier:
         """With `why`, every decision comes with its phrases."""
         self.model, self.manifest, self.why = model, manifest, why
         self.version, self.labels, self.runtime = manifest.version, manifest.labels, model.runtime
+        self._unproven = frozenset(manifest.unproven_labels)
 
     @classmethod
     def open(
@@ -69,7 +72,7 @@ class Classifier:
         if not messages:
             return []
         prediction = self.model.predict([masked(message) for message in messages])
-        decided = decisions(prediction, self.labels, self.manifest.review_below)
+        decided = decisions(prediction, self.labels, self.manifest.review_below, self._unproven)
         if not self.why:
             return decided
         return [replace(d, phrases=self.phrases(m, d.label)) for m, d in zip(messages, decided, strict=True)]

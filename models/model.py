@@ -24,10 +24,18 @@ class Prediction:
     probabilities: Probabilities
     decided_by: list[DecidedBy]
     summaries: list[str | None]
+    off_topic: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, probabilities: Probabilities, decided_by: DecidedBy = "model") -> Self:
-        return cls(probabilities, [decided_by] * len(probabilities), [None] * len(probabilities))
+    def of(
+        cls,
+        probabilities: Probabilities,
+        decided_by: DecidedBy = "model",
+        off_topic: NDArray[np.bool_] | None = None,
+    ) -> Self:
+        rows = len(probabilities)
+        off_topic = np.zeros(rows, bool) if off_topic is None else off_topic
+        return cls(probabilities, [decided_by] * rows, [None] * rows, off_topic)
 
 
 class Model(Protocol):

@@ -28,6 +28,7 @@ class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
     c: Positive | Literal["auto"] = "auto"
     title_weight: Positive = 0.5
     topics: Annotated[int, Meta(ge=0)] = 200
+    off_topic_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.015
 
 
 class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):

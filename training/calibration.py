@@ -9,14 +9,17 @@ from scipy.optimize import minimize
 from models.classifier import DIGITS
 from models.combiners import Pool
 from models.combiners.prior import WithPrior
-from models.model import Probabilities
+from models.model import Prediction, Probabilities
 
 MARGIN = 1.28  # standard errors: the target holds with 90% confidence
+# However well accuracy is known, the target must still hold on the next so many messages.
+MOST_TRUSTED_ROWS = 1_000
 ACCURACY_TOLERANCE = 0.0005  # what a cascade may give up against its full ensemble
 DISPATCH_TOLERANCE = 0.005
 # A few hundred rows show only some of the messages on which the members differ. In cross-validation
 # over thousands, the ensemble went on gaining up to this share.
 LEAST_ESCALATED = 0.2
+LEAST_EVIDENCE = 10  # different messages that a department needs, for any to be dispatched to it
 
 
 def fit_pool(
@@ -50,10 +53,25 @@ def _dispatchable(
     levels, level = np.unique(-confidence, return_inverse=True)
     rows = np.bincount(level).cumsum()
     accuracy = np.bincount(level, correct).cumsum() / rows
-    slack = MARGIN**2 / rows
+    slack = MARGIN**2 / rows.clip(max=MOST_TRUSTED_ROWS)
     error = np.sqrt(slack * (accuracy * (1 - accuracy)).clip(0) + slack**2 / 4)
     passing = levels[(accuracy + slack / 2 - error) / (1 + slack) >= target]
     return float(-passing[-1]) if len(passing) else None
+
+
+def proven_labels(targets: NDArray[np.int64], groups: NDArray[np.int32], labels: int) -> NDArray[np.bool_]:
+    different, _ = np.unique([targets, groups], axis=1)
+    return np.bincount(different, minlength=labels) >= LEAST_EVIDENCE
+
+
+def dispatchable_rows(
+    judged: Sequence[tuple[Prediction, NDArray[np.int64]]], proven: NDArray[np.bool_]
+) -> tuple[Probabilities, NDArray[np.int64]]:
+    """The opinions and targets of the rows that nothing but low confidence could send to review."""
+    probabilities = np.concatenate([prediction.probabilities for prediction, _ in judged])
+    off_topic = np.concatenate([prediction.off_topic for prediction, _ in judged])
+    kept = proven[probabilities.argmax(axis=1)] & ~off_topic
+    return probabilities[kept], np.concatenate([targets for _, targets in judged])[kept]
 
 
 def review_threshold(probabilities: Probabilities, targets: NDArray[np.int64], target: float) -> float | None:

@@ -1,4 +1,7 @@
-"""Finds more rows for the review threshold, where the calibration share is too small to show anything."""
+"""Finds more rows for the thresholds than the calibration share has.
+
+A threshold keeps a margin for sampling error, so the more rows it is set on, the more is dispatched.
+"""
 
 import logging
 from dataclasses import replace
@@ -8,21 +11,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.files import read_arrays, write_arrays
-from models.model import Probabilities
-from training.members import Job, fit_member
+from models.model import Prediction
+from schemas.recipe import EnsembleSettings, LinearSettings, MemberSettings
+from training.members import FOLDS, Job, fit_member
 from training.split import Examples
 
 log = logging.getLogger(__name__)
 
-_FOLDS = 5
+_ENOUGH_CALIBRATION = 1_200
 
 
-def borrow_opinions(job: Job, fair: Examples, folder: Path) -> list[tuple[Probabilities, NDArray[np.int64]]]:
-    """Opinions and targets for fifths of the fair rows, each from a twin fitted without that fifth."""
+def cross_fitted(job: Job, fair: Examples) -> Job:
+    """The job with every fair row both fitted on and judged, where twins are cheap and can do it."""
+    recipe = job.recipe
+    judged = fair + job.calibration
+    biased = job.fitting.where(np.arange(len(job.fitting)) >= len(fair))  # the fair rows come first
+    crossed = replace(job, fitting=biased + judged, calibration=judged, cross_fits=True)
+    rows = crossed.fitting
+    suits = (
+        has_cheap_twins(recipe.model)
+        and len(job.calibration) < _ENOUGH_CALIBRATION
+        and recipe.hold_out == "hash"
+        and not (recipe.balance or (recipe.self_training.rounds and len(job.unlabelled)))
+        and all(len(set(rows.targets[fitted])) > 1 for fitted, _ in crossed.twins(rows))
+    )
+    return crossed if suits else job
+
+
+def has_cheap_twins(settings: MemberSettings) -> bool:
+    if isinstance(settings, EnsembleSettings):
+        return settings.combiner == "pool" and all(map(has_cheap_twins, settings.members))
+    return isinstance(settings, LinearSettings)
+
+
+def borrow_opinions(job: Job, fair: Examples, folder: Path) -> list[tuple[Prediction, NDArray[np.int64]]]:
+    """Opinions and targets for fifths of the fair rows, each from a whole twin fitted without that fifth."""
+    if job.cross_fits:
+        return []
     borrowed = []
     rows = len(job.calibration)
-    for fold in range(_FOLDS):
-        judged = fair.where(fair.groups % _FOLDS == fold)
+    for fold in range(FOLDS):
+        judged = fair.where(fair.groups % FOLDS == fold)
         fitting = job.fitting.where(~np.isin(job.fitting.groups, judged.groups))
         if rows >= job.recipe.threshold_rows or not len(judged) or len(set(fitting.targets)) < 2:
             continue
@@ -33,6 +62,6 @@ def borrow_opinions(job: Job, fair: Examples, folder: Path) -> list[tuple[Probab
             )
             twin = replace(job, fitting=fitting, calibration=judged, stage=saved.stem)
             write_arrays(saved, {"opinions": fit_member(job.recipe.model, twin, folder).probabilities})
-        borrowed.append((read_arrays(saved)["opinions"], judged.targets))
+        borrowed.append((Prediction.of(read_arrays(saved)["opinions"]), judged.targets))
         rows += len(judged)
     return borrowed

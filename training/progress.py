@@ -51,4 +51,5 @@ def predict(description: str, model: Model, messages: Sequence[Message], labels:
         np.concatenate([np.empty((0, labels)), *(part.probabilities for part in parts)]),
         [decided_by for part in parts for decided_by in part.decided_by],
         [summary for part in parts for summary in part.summaries],
+        np.concatenate([np.empty(0, bool), *(part.off_topic for part in parts)]),
     )

@@ -9,11 +9,14 @@ _SMOOTHING = 2  # imagined rows with the overall label shares, so that one sight
 
 def salience(present: csr_array, targets: NDArray[np.int64]) -> NDArray[np.float32]:
     """For each column of a 0/1 matrix, how far its rows' labels diverge from all rows' labels."""
-    rows = present.sum(axis=0) + _SMOOTHING
-    divergence = np.zeros(present.shape[1])
-    for target in np.unique(targets):  # one label at a time, since there may be hundreds
-        chosen = targets == target
-        prior = chosen.mean()
-        share = (present[chosen].sum(axis=0) + _SMOOTHING * prior) / rows
-        divergence += share * np.log(share / prior)
-    return divergence.clip(0).astype(np.float32)
+    columns = present.shape[1]
+    by_label = csr_array((np.ones(len(targets), np.float32), (targets, np.arange(len(targets)))))
+    seen = (by_label @ present).tocoo()  # sparse, since there may be hundreds of labels
+    rows = np.bincount(seen.col, seen.data, columns) + _SMOOTHING
+    prior = (np.bincount(targets) / len(targets))[seen.row]
+    share = (seen.data + _SMOOTHING * prior) / rows[seen.col]
+    divergence = np.bincount(seen.col, share * np.log(share / prior), columns)
+    # Every label that a column was never seen with keeps this much of its prior.
+    kept = _SMOOTHING / rows
+    unseen = (1 - np.bincount(seen.col, prior, columns)) * kept * np.log(kept)
+    return (divergence + unseen).clip(0).astype(np.float32)

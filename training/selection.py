@@ -8,16 +8,17 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
+from models.members.linear import fields
 from models.model import Probabilities
+from models.ngrams import count_many
 from schemas.message import Message
-from training.members.linear import count_fields
 
 _DIMENSIONS = 128
 
 
 def sentence_vectors(messages: Sequence[Message], seed: int) -> NDArray[np.float32]:
     """Unit vectors from TF-IDF, which every recipe can afford. The paper leaves their source open."""
-    counts = count_fields(messages)["all"]
+    counts = count_many(fields(messages)["all"])
     tfidf = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, np.unique(counts.indices)])
     return normalize(
         TruncatedSVD(min(_DIMENSIONS, *tfidf.shape), n_iter=2, random_state=seed).fit_transform(tfidf)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -18,8 +19,8 @@ from models.runtimes import Device, Hardware
 from schemas.manifest import Manifest, Metrics
 from schemas.recipe import Recipe
 from schemas.stored import StoredRow
-from training.calibration import review_threshold
-from training.cross_fitting import borrow_opinions
+from training.calibration import dispatchable_rows, proven_labels, review_threshold
+from training.cross_fitting import borrow_opinions, cross_fitted
 from training.data import TrainingData, prepare
 from training.members import Job
 from training.metrics import score
@@ -55,11 +56,14 @@ def train_version(
     ) as unfinished:
         staged = unfinished / "version"
         job = Job.of(prepared, recipe, Hardware(device), unfinished / "scratch")
+        job = cross_fitted(job, prepared.fair_fitting)
         borrowed = borrow_opinions(job, prepared.fair_fitting, staged / "model")
         judged = self_train(job, staged / "model")
-        opinions, targets = zip((judged.probabilities, job.calibration.targets), *borrowed, strict=True)
+        learnt = shares["fitting"] + shares["calibration"]
+        proven = proven_labels(learnt.targets, learnt.groups, len(labels))
+        unproven = tuple(compress(labels, ~proven))
         review_below = review_threshold(
-            np.concatenate(opinions), np.concatenate(targets), recipe.target_accuracy
+            *dispatchable_rows([(judged, job.calibration.targets), *borrowed], proven), recipe.target_accuracy
         )
         model = load_model(staged / "model", job.hardware)
         model.warm()
@@ -67,9 +71,10 @@ def train_version(
         gated = predict("Scoring", model, shares["gate"].messages, len(labels))
 
         def measure(prediction: Prediction, share: Examples) -> Metrics:
-            return score(decisions(prediction, labels, review_below), [labels[t] for t in share.targets])
+            decided = decisions(prediction, labels, review_below, unproven)
+            return score(decided, [labels[target] for target in share.targets])
 
-        scored = [("calibration", judged, shares["calibration"]), ("gate", gated, shares["gate"])]
+        scored = [("calibration", judged, job.calibration), ("gate", gated, shares["gate"])]
         write_json(staged / SPLIT_FILE, prepared.share_by_digest)
         checksums = {
             path.relative_to(staged).as_posix(): checksum(path)
@@ -82,6 +87,10 @@ def train_version(
             created=now.isoformat(),
             labels=labels,
             review_below=review_below,
+            label_rows=dict(
+                zip(labels, np.bincount(learnt.targets, minlength=len(labels)).tolist(), strict=True)
+            ),
+            unproven_labels=unproven,
             recipe_name=recipe_name,
             recipe=msgspec.to_builtins(recipe),
             data_fingerprint=data_fingerprint,

@@ -28,7 +28,9 @@ class Merging(msgspec.Struct, frozen=True):
         if not unsure:
             return first
         others = ask_others(unsure)
-        merged = Prediction(first.probabilities.copy(), list(first.decided_by), list(first.summaries))
+        merged = Prediction(
+            first.probabilities.copy(), list(first.decided_by), list(first.summaries), first.off_topic
+        )
         opinions = [first.probabilities[unsure], *(other.probabilities for other in others)]
         merged.probabilities[unsure] = self.combiner(opinions)
         for position, row in enumerate(unsure):

@@ -11,7 +11,10 @@ from models.files import read_arrays, write_arrays
 from models.model import CANARIES, Prediction, softmax
 from models.ngrams import MAX_ROWS, TfIdf, count
 from models.runtimes import Hardware
+from models.scope import Scope
 from schemas.message import Message
+
+Blocks = dict[str, tuple[TfIdf, NDArray[np.float32]]]  # by field: its features, and their weights
 
 
 def fields(messages: Sequence[Message]) -> dict[str, list[str]]:
@@ -21,10 +24,8 @@ def fields(messages: Sequence[Message]) -> dict[str, list[str]]:
 class Linear:
     runtime = "NumPy"
 
-    def __init__(
-        self, blocks: dict[str, tuple[TfIdf, NDArray[np.float32]]], bias: NDArray[np.float32]
-    ) -> None:
-        self.blocks, self.bias = blocks, bias
+    def __init__(self, blocks: Blocks, bias: NDArray[np.float32], scope: Scope | None) -> None:
+        self.blocks, self.bias, self.scope = blocks, bias, scope
 
     @classmethod
     def load(cls, folder: Path, hardware: Hardware) -> Self:
@@ -33,7 +34,8 @@ class Linear:
             name: (TfIdf(arrays[f"{name}.buckets"], arrays[f"{name}.scales"]), arrays[f"{name}.weights"])
             for name in fields([])
         }
-        return cls(blocks, arrays["bias"])
+        scope = {name.removeprefix("scope."): arrays[name] for name in arrays if name.startswith("scope.")}
+        return cls(blocks, arrays["bias"], Scope(**scope) if scope else None)
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -41,16 +43,21 @@ class Linear:
             for name, (tfidf, weights) in self.blocks.items()
             for part, array in [("buckets", tfidf.buckets), ("scales", tfidf.scales), ("weights", weights)]
         }
+        if self.scope:
+            arrays |= {f"scope.{name}": array for name, array in self.scope.arrays.items()}
         write_arrays(folder / "linear.safetensors", arrays | {"bias": self.bias})
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
         scores = np.tile(self.bias, (len(messages), 1))
+        off_topic = np.zeros(len(messages), bool)
         for start in range(0, len(messages), MAX_ROWS):
             rows = slice(start, start + MAX_ROWS)
-            for name, texts in fields(messages[rows]).items():
-                tfidf, weights = self.blocks[name]
-                scores[rows] += tfidf(count(texts)) @ weights
-        return Prediction.of(softmax(scores), "fast")
+            counts = {name: count(texts) for name, texts in fields(messages[rows]).items()}
+            for name, (tfidf, weights) in self.blocks.items():
+                scores[rows] += tfidf(counts[name]) @ weights
+            if self.scope:
+                off_topic[rows] = self.scope.excludes(counts["all"])
+        return Prediction.of(softmax(scores), "fast", off_topic)
 
     def warm(self) -> None:
         self.predict(CANARIES)

@@ -6,7 +6,7 @@ and the clauses ranked highest by the pointer's attention and by class salience.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -93,6 +93,4 @@ class Ptr4Bert(Bert):
     def predict(self, messages: Sequence[Message]) -> Prediction:
         digests = self.reader.digest(messages)
         logits = self.network([self.reader.compose(digest, self.picker) for digest in digests])
-        return Prediction(
-            softmax(logits), ["model"] * len(digests), [digest.summary_text for digest in digests]
-        )
+        return replace(Prediction.of(softmax(logits)), summaries=[digest.summary_text for digest in digests])

@@ -47,3 +47,12 @@ def test_a_line_break_splits_english_words_but_not_chinese_ones():
 
 def test_stored_models_keep_their_buckets():
     assert count(["路灯"]).indices.tolist() == [285684, 1111110, 3658444]
+
+
+def test_a_spaced_word_counts_as_a_whole_too():
+    # Twice: b, u, s, bu, us and bus. Once: the space and its two pairs.
+    assert sorted(count(["bus bus"]).data) == [1, 1, 1, 2, 2, 2, 2, 2, 2]
+
+
+def test_traditional_is_read_as_simplified_unless_both_scripts_use_the_character():
+    assert normalise(["學校後面的環境噪聲", "著名的乾隆"]) == ["学校后面的环境噪声", "著名的乾隆"]

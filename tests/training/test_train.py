@@ -145,13 +145,22 @@ def test_a_target_that_noisy_labels_cannot_meet_sends_everything_to_review(train
 
 
 def test_few_rows_borrow_out_of_fold_opinions_to_set_the_threshold(train_toy):
-    def threshold(rows, **settings):
-        return ModelFolder(train_toy({"kind": "linear"}, rows, **settings)).manifest().review_below
+    def threshold(rows, **settings):  # sampling rules out cross-fitting
+        folder = train_toy({"kind": "linear"}, rows, balance=True, **settings)
+        return ModelFolder(folder).manifest().review_below
 
     assert threshold(toy.rows(200)) is None
     assert threshold(toy.rows(200), threshold_rows=300)
     # The model is right about every row that it was fitted on, which must not count.
     assert threshold(toy.rows(200, noise=1), threshold_rows=300) is None
+
+
+def test_twins_judge_every_row_but_the_gates_and_never_one_that_they_learnt(train_toy):
+    manifest = ModelFolder(train_toy({"kind": "linear"}, toy.rows(300, noise=1))).manifest()
+    judged = manifest.metrics["calibration"]
+    assert judged.rows == 300 - manifest.rows["gate"]
+    assert judged.accuracy < 0.45
+    assert manifest.review_below is None
 
 
 def test_two_trainings_cannot_share_a_folder(tmp_path):

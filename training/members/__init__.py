@@ -1,12 +1,15 @@
 """Fits each kind of model that a recipe can name, and saves it as it will be served."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from models.files import read_json, write_json
 from models.loading import MemberCard
@@ -19,6 +22,8 @@ from training.data import Prepared
 from training.progress import predict
 from training.sampling import balanced
 from training.split import Examples
+
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Job:
     unseen_texts: list[Message]
     hardware: Hardware
     scratch: Path
+    cross_fits: bool = False  # the calibration rows are the last of the fitting rows, and twins judge them
     stage: str = "final"  # any other fits a model that is only wanted for its opinions
     facts: dict[Path, dict[str, Any]] = field(default_factory=dict)
 
@@ -59,6 +65,12 @@ class Job:
     @property
     def needs_onnx(self) -> bool:
         return self.final or self.hardware.name == "cpu"
+
+    def twins(self, rows: Examples) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+        """For each twin, which of these rows it is fitted on, and which calibration rows it judges."""
+        folds = self.calibration.groups % (FOLDS if self.cross_fits else 1)
+        for fold in np.unique(folds):
+            yield ~np.isin(rows.groups, self.calibration.groups[folds == fold]), folds == fold
 
     def judge(self, model: Model) -> Prediction:
         return predict("Calibrating", model, self.calibration.messages, len(self.labels))

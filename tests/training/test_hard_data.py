@@ -1,0 +1,62 @@
+import random
+
+import pytest
+
+from models.classifier import Classifier
+from schemas.message import Message
+from tests import toy
+
+LINEAR = {"kind": "linear"}
+
+
+@pytest.fixture(scope="module")
+def fast(train_toy):
+    return Classifier.open(train_toy(LINEAR))
+
+
+def test_off_topic_text_goes_to_review_even_when_the_model_is_sure(fast):
+    draw = random.Random(0)
+    noise = "".join(chr(draw.randint(0x4E00, 0x9FA5)) for _ in range(40))
+    shopping = "宝贝收到了，颜色很好看，穿着很舒服，快递司机也很快，坐公交穿正好，五星好评"
+    for decision in fast.decide([Message(shopping, "公交司机"), Message(f"公交司机{noise}", "公交司机")]):
+        assert decision.confidence >= fast.manifest.review_below
+        assert (decision.review, decision.review_reason) == (True, "off_topic")
+
+
+def test_few_real_messages_are_taken_for_off_topic(fast):
+    decided = fast.decide(toy.messages(toy.rows(1000, seed=1)))
+    assert sum(decision.review_reason == "off_topic" for decision in decided) < 30
+
+
+def test_the_off_topic_check_can_be_turned_off(train_toy):
+    classifier = Classifier.open(train_toy(LINEAR | {"off_topic_share": 0}))
+    assert not classifier.decide([Message("宝贝收到了，颜色很好看，公交司机", "公交司机")])[0].review
+
+
+def test_a_long_tail_trains_and_its_rare_departments_go_to_review(train_toy):
+    draw = random.Random(0)
+
+    def row(number):
+        words = "".join(chr(0x5000 + 4 * number + draw.randrange(4)) for _ in range(12))
+        return {"text": words + "".join(draw.choices(toy.FILLER, k=20)), "label": f"部门{number}"}
+
+    rows = [row(number) for number in range(200) for _ in range(max(1, 150 // (number + 1)))]
+    classifier = Classifier.open(train_toy(LINEAR, rows, target_accuracy=0.9))
+    assert len(classifier.labels) == 200
+    assert classifier.manifest.label_rows["部门199"] == 1
+    common, rare = classifier.decide(toy.messages([row(0), row(29)]))
+    assert (common.label, common.review) == ("部门0", False)
+    assert (rare.label, rare.review_reason) == ("部门29", "little_evidence")
+    assert "部门29" in classifier.manifest.unproven_labels
+
+
+def test_copies_of_one_message_are_not_evidence(train_toy):
+    flood = [{"text": "水库大坝出现裂缝，请尽快派人检查加固", "label": "水利"}] * 50
+    assert Classifier.open(train_toy(LINEAR, toy.rows(200) + flood)).manifest.unproven_labels == ("水利",)
+
+
+def test_traditional_characters_get_the_decision_of_simplified_ones(fast):
+    traditional, simplified = fast.decide(
+        [Message("請問領導，學校教師補課已經很久", "圖書"), Message("请问领导，学校教师补课已经很久", "图书")]
+    )
+    assert traditional == simplified
