@@ -35,7 +35,8 @@ class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
     encoder: str = DEFAULT_ENCODER
     tokens: Tokens = 512
     layers: Count | None = None
-    head: Literal["linear", "dpcnn", "egc"] = "linear"
+    depth: Annotated[float, Meta(gt=0, le=1)] = 1.0  # the share of the layers kept, if `layers` is unset
+    head: Literal["linear", "attention", "dpcnn", "egc"] = "linear"
     trained_layers: Count | Literal["auto", "all"] = "auto"
     epochs: Count = 3
     batch_size: Count | Literal["auto"] = "auto"

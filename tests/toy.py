@@ -75,7 +75,7 @@ def ptr4bert(encoder, **settings):
 def cascade(encoder, **settings):
     return {
         "kind": "ensemble",
-        "members": [{"kind": "linear"}, ptr4bert(encoder)],
+        "members": [{"kind": "linear"}, ptr4bert(encoder, head="attention")],
         "escalate": 0.3,
     } | settings
 

@@ -18,7 +18,7 @@ ACCURACY_TOLERANCE = 0.0005  # what a cascade may give up against its full ensem
 DISPATCH_TOLERANCE = 0.005
 # A few hundred rows show only some of the messages on which the members differ. In cross-validation
 # over thousands, the ensemble went on gaining up to this share.
-LEAST_ESCALATED = 0.2
+LEAST_ESCALATED, FEW_ROWS = 0.2, 2_000
 LEAST_EVIDENCE = 10  # different messages that a department needs, for any to be dispatched to it
 
 
@@ -99,5 +99,5 @@ def escalation_share(first: Probabilities, full: Probabilities, target: float) -
     for percent in range(1, 100):
         accuracy, dispatch = quality(percent / 100)
         if accuracy >= best_accuracy - ACCURACY_TOLERANCE and dispatch >= best_dispatch - DISPATCH_TOLERANCE:
-            return max(LEAST_ESCALATED, percent / 100)
+            return max(LEAST_ESCALATED if len(rows) < FEW_ROWS else 0, percent / 100)
     return 1.0

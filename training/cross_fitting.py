@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from models.files import read_arrays, write_arrays
 from models.model import Prediction
-from schemas.recipe import EnsembleSettings, LinearSettings, MemberSettings
+from schemas.recipe import BertSettings, EnsembleSettings, LinearSettings, MemberSettings
 from training.members import FOLDS, Job, fit_member
 from training.split import Examples
 
@@ -41,6 +41,8 @@ def cross_fitted(job: Job, fair: Examples) -> Job:
 def has_cheap_twins(settings: MemberSettings) -> bool:
     if isinstance(settings, EnsembleSettings):
         return settings.combiner == "pool" and all(map(has_cheap_twins, settings.members))
+    if isinstance(settings, BertSettings):
+        return settings.head == "attention"
     return isinstance(settings, LinearSettings)
 
 

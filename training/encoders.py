@@ -1,6 +1,7 @@
 """Opens a pretrained BERT-family encoder, from the hub or a folder, as our own network."""
 
 import re
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,10 @@ _LAYER_PARTS = {
 }
 
 
-def open_encoder(name: str, labels: int, layers: int | None = None) -> tuple[BertClassifier, Vocabulary]:
-    """The network has the encoder's first `layers` layers and a new head."""
+def open_encoder(
+    name: str, labels: int, layers: int | None = None, depth: float = 1.0
+) -> tuple[BertClassifier, Vocabulary]:
+    """The network has the encoder's first `layers` layers, or else that share of them, and a new head."""
     transformers.logging.set_verbosity_error()  # it warns that the pretraining head goes unused
     try:
         original = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
@@ -41,7 +44,7 @@ def open_encoder(name: str, labels: int, layers: int | None = None) -> tuple[Ber
     try:
         markers = Markers(*map(int, (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id)))
         vocabulary = Vocabulary(tokenizer.backend_tokenizer, markers)
-        network = _convert(original.eval(), labels, layers)
+        network = _convert(original.eval(), labels, layers or ceil(depth * original.config.num_hidden_layers))
         supported = _same_states(network, original, vocabulary)
     except (AttributeError, KeyError, TypeError, ValueError, RuntimeError):
         supported = False
@@ -53,7 +56,7 @@ def open_encoder(name: str, labels: int, layers: int | None = None) -> tuple[Ber
     return network, vocabulary
 
 
-def _convert(original: Any, labels: int, depth: int | None) -> BertClassifier:
+def _convert(original: Any, labels: int, depth: int) -> BertClassifier:
     config, embeddings = original.config, original.embeddings
     modules = dict(original.named_modules())
     layers = [module for name, module in modules.items() if re.search(r"(\.layer|albert_layers)\.\d+$", name)]

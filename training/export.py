@@ -25,6 +25,7 @@ from models.runtimes.reference import BROKEN, REFERENCE_FILE, Reference, referen
 log = logging.getLogger(__name__)
 
 INT8_TOLERANCE = BROKEN / 2
+_CHECKED_ROWS = 64
 
 
 def export_summariser(folder: Path) -> None:
@@ -34,8 +35,9 @@ def export_summariser(folder: Path) -> None:
     _write(_trace(load_network(folder), decode, np.arange(7)), "fp32", folder)
 
 
-def export_classifier(folder: Path, canaries: Sequence[Ids], sample: Sequence[Ids]) -> dict[str, object]:
-    """In int8, unless that strays too far on the sample. The canaries are stored; no citizen wrote them."""
+def export_classifier(folder: Path, canaries: Sequence[Ids], rows: Sequence[Ids]) -> dict[str, object]:
+    """In int8, unless that strays too far on some rows. The canaries are stored; no citizen wrote them."""
+    sample = rows[:: len(rows) // _CHECKED_ROWS + 1]
     network = load_network(folder)
     reference = Reference([ids.tolist() for ids in canaries], classify(network, canaries).tolist())
     write_json(folder / REFERENCE_FILE, reference)

@@ -23,7 +23,6 @@ from training.members import Job
 from training.stop_words import is_stop_word
 
 _STEPS_PER_EPOCH = 64  # what an automatic batch size aims at
-_CHECKED_ROWS = 64
 _LEAST_LENGTH = 16  # batch norm needs two positions after three halvings
 
 
@@ -77,4 +76,4 @@ def save_small_network(
     network: TextNetwork | StackNet, canaries: Sequence[Ids], sequences: Sequence[Ids], folder: Path
 ) -> dict[str, object]:
     save_network(network, folder)
-    return export_classifier(folder, canaries, sequences[:: len(sequences) // _CHECKED_ROWS + 1])
+    return export_classifier(folder, canaries, sequences)

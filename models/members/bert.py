@@ -1,5 +1,6 @@
 """The `bert` member: a fine-tuned encoder reads the title and as much of the body as fits."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -26,11 +27,11 @@ def read_start(vocabulary: Vocabulary, messages: Sequence[Message], limit: int) 
     return [vocabulary.join([title.ids, body.ids], limit) for title, body in zip(titles, bodies, strict=True)]
 
 
-class Bert:
+class NetworkReader(ABC):
+    """A member that gives an encoder some of a message's tokens."""
+
     def __init__(self, folder: Path, hardware: Hardware) -> None:
         self.folder = folder
-        self.vocabulary = Vocabulary.load(folder)
-        self.reading = read_json(folder / READING_FILE, Reading)
         self.network: Network = hardware.runtime.network(folder / "classifier")
         self.runtime = self.network.runtime
 
@@ -38,11 +39,19 @@ class Bert:
     def load(cls, folder: Path, hardware: Hardware) -> Self:
         return cls(folder, hardware)
 
-    def predict(self, messages: Sequence[Message]) -> Prediction:
-        return Prediction.of(
-            softmax(self.network(read_start(self.vocabulary, messages, self.reading.tokens)))
-        )
+    @abstractmethod
+    def predict(self, messages: Sequence[Message]) -> Prediction: ...
 
     def warm(self) -> None:
         check_against_fp32(self.network, self.folder / "classifier")
         self.predict(CANARIES)
+
+
+class Bert(NetworkReader):
+    def __init__(self, folder: Path, hardware: Hardware) -> None:
+        self.vocabulary, self.reading = Vocabulary.load(folder), read_json(folder / READING_FILE, Reading)
+        super().__init__(folder, hardware)
+
+    def predict(self, messages: Sequence[Message]) -> Prediction:
+        sequences = read_start(self.vocabulary, messages, self.reading.tokens)
+        return Prediction.of(softmax(self.network(sequences)))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from models.clauses import ClausePicker
 from models.files import read_json
-from models.members.bert import READING_FILE, Bert
+from models.members.bert import READING_FILE, NetworkReader
 from models.model import Prediction, softmax
 from models.runtimes import Decoded, Hardware, Ids, Summariser
 from models.tokens import Tokens, Vocabulary
@@ -85,10 +85,10 @@ class Reader:
         return results
 
 
-class Ptr4Bert(Bert):
+class Ptr4Bert(NetworkReader):
     def __init__(self, folder: Path, hardware: Hardware) -> None:
-        super().__init__(folder, hardware)
         self.reader, self.picker = Reader.load(folder, hardware), ClausePicker.load(folder)
+        super().__init__(folder, hardware)
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
         digests = self.reader.digest(messages)

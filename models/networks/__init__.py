@@ -12,8 +12,8 @@ from models.files import read_json, write_json, write_whole
 from models.networks.bert import BertClassifier, BertShape
 from models.networks.bigru import TextBiGru
 from models.networks.dnn import Dnn
-from models.networks.dpcnn import HeadedBert, HeadedShape
 from models.networks.fasttext import FastText
+from models.networks.headed import HeadedBert, HeadedShape
 from models.networks.pointer_generator import PointerGenerator, PointerShape
 from models.networks.stacknet import StackNet, StackShape
 from models.networks.text import TextNetwork, TextShape

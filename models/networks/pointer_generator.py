@@ -95,8 +95,8 @@ class PointerGenerator(nn.Module):
         cell = keep.sigmoid() * state.cell + admit.sigmoid() * candidate.tanh()
         hidden = emit.sigmoid() * cell.tanh()
         features = source.keys + self.query(hidden).unsqueeze(1) + state.coverage.unsqueeze(2) * self.covered
-        attention = self.score(features.tanh()).squeeze(2).masked_fill(~source.mask, -1e9).softmax(1)
-        context = (attention.unsqueeze(1) @ source.states).squeeze(1)
+        attention = self.score(features.tanh()).flatten(1).masked_fill(~source.mask, -1e9).softmax(1)
+        context = (attention.unsqueeze(1) @ source.states).flatten(1)
         p_vocab = self.vocabulary(self.dropout(torch.cat([hidden, context], 1))).softmax(1)
         p_gen = self.gate(torch.cat([context, hidden, previous], 1)).sigmoid()
         if not self.shape.copies:
@@ -122,22 +122,27 @@ class PointerGenerator(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Decode a batch: the fields of `Decoded`. A fixed number of steps keeps it one static graph."""
         source, state = self.encode(ids, mask)
-        written = torch.full_like(ids[:, :1], self.shape.start_id)
-        writing = torch.ones_like(mask[:, :1])
-        nothing = state.coverage.new_zeros(ids.shape[0], self.shape.embeddings.vocabulary)
-        words = self.words.expand(ids.shape[0], -1)
+        # Only these words can be written, so each step scores them and not the whole vocabulary.
+        start = torch.full_like(ids[:, :1], self.shape.start_id)
+        choices = torch.cat([self.words.expand(ids.shape[0], -1), ids, start], 1)
+        places = torch.arange(choices.shape[1], device=ids.device).expand_as(choices)
+        by_id = ids.new_zeros(ids.shape[0], self.shape.embeddings.vocabulary).scatter(1, choices, places)
+        slots = by_id.gather(1, choices)  # a word that stands in several places has one of them
+        nothing, scored = torch.zeros_like(choices, dtype=state.coverage.dtype), slots[:, :-1]
+
+        written, word, writing = slots[:, -1:], start, torch.ones_like(mask[:, :1])
         attention, copied_from = state.coverage, []
         for position in range(self.shape.summary_tokens):
-            last = written[:, -1:]
-            step = self.step(self.embed(last, position).squeeze(1), source, state)
-            p_word = nothing.scatter(1, words, step.generated).scatter_add(1, ids, step.copied)
+            step = self.step(self.embed(word, position).flatten(1), source, state)
+            p_word = nothing.scatter_add(1, scored, torch.cat([step.generated, step.copied], 1))
             followers = torch.where(
-                written == last, torch.cat([written[:, 1:], written[:, :1]], 1), written[:, :1]
+                written == written[:, -1:], torch.cat([written[:, 1:], written[:, :1]], 1), written[:, :1]
             )
-            word = p_word.scatter(1, followers, -1.0).argmax(1, keepdim=True)
+            slot = p_word.scatter(1, followers, -1.0).argmax(1, keepdim=True)
+            word = choices.gather(1, slot)
             weight, place = (step.attention * (ids == word)).max(1, keepdim=True)
             copied_from.append(torch.where(weight > 0, place, -1))
             writing = writing & (word != self.shape.end_id)
             attention = attention + step.attention * writing
-            written, state = torch.cat([written, word], 1), step.state
-        return written[:, 1:], torch.cat(copied_from, 1), attention
+            written, state = torch.cat([written, slot], 1), step.state
+        return choices.gather(1, written[:, 1:]), torch.cat(copied_from, 1), attention

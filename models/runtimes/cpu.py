@@ -18,13 +18,19 @@ from models.runtimes import Decoded, Ids, Summariser
 ONNX_FILE = "network.onnx"
 
 
+def _has_vnni() -> bool:
+    described = Path("/proc/cpuinfo")
+    return described.exists() and not {"avx512_vnni", "avx_vnni"}.isdisjoint(described.read_text().split())
+
+
 class _Session:
     def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it would keep a plan for every length ever seen
-        options.add_session_config_entry("session.x64quantprecision", "1")  # int8 overflows without VNNI
+        if not _has_vnni():  # int8 sums would overflow; the kernels that avoid it take twice as long
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(folder / ONNX_FILE, options, ["CPUExecutionProvider"])
         self._pool = pool
         self.runtime = f"ONNX Runtime {self._session.get_modelmeta().description}"

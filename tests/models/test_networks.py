@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from models.networks import TEXT_NETWORKS, load_network, save_network, text_network
-from models.networks.dpcnn import with_head
+from models.networks.headed import averaged, with_head
 from models.networks.layers import Convolution
 from models.networks.text import TextShape
 from models.runtimes import Hardware
@@ -15,7 +15,7 @@ from training import export
 from training.encoders import open_encoder
 
 SEQUENCES = [np.random.default_rng(n).integers(1, 60, n) for n in (1, 2, 3, 7, 8, 9, 33, 150)]
-NAMES = [*TEXT_NETWORKS, "dpcnn", "egc"]
+NAMES = [*TEXT_NETWORKS, "attention", "dpcnn", "egc"]
 
 
 @pytest.fixture(scope="module", params=NAMES)
@@ -81,3 +81,12 @@ def test_dpcnn_upgrade_has_two_convolutions_fewer(tiny_encoder):
         for head in ("dpcnn", "egc")
     )
     assert plain - upgraded == 2
+
+
+def test_averaged_heads_give_the_mean_of_their_logits(tiny_encoder):
+    encoder = open_encoder(str(tiny_encoder), 3)[0]
+    twins = [with_head(encoder, "attention") for _ in range(3)]
+    sequences = [np.arange(5, 20), np.arange(7, 11)]
+    each = [classify(twin, sequences) for twin in twins]
+    assert not np.allclose(each[0], each[1], atol=1e-3)
+    assert np.allclose(classify(averaged(encoder, twins), sequences), np.mean(each, axis=0), atol=1e-5)

@@ -72,6 +72,10 @@ class Job:
         for fold in np.unique(folds):
             yield ~np.isin(rows.groups, self.calibration.groups[folds == fold]), folds == fold
 
+    def judged_rows(self, rows: Examples) -> NDArray[np.int64]:
+        """Where the calibration rows are, among rows that end with them."""
+        return np.arange(len(rows) - len(self.calibration), len(rows))
+
     def judge(self, model: Model) -> Prediction:
         return predict("Calibrating", model, self.calibration.messages, len(self.labels))
 

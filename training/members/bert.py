@@ -24,5 +24,5 @@ def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
         )
         return [[ids for part in parts for ids in part]]
 
-    fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
-    return job.judge(Bert.load(folder, job.hardware))
+    judged = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
+    return judged or job.judge(Bert.load(folder, job.hardware))

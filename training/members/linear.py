@@ -17,7 +17,7 @@ from training.svm import SvmFitter
 def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     # Fitting is cheap, so a twin is judged and the calibration rows are not wasted.
     rows = job.fitting if job.cross_fits else job.fitting + job.calibration
-    judged_at = np.arange(len(rows) - len(job.calibration), len(rows))
+    judged_at = job.judged_rows(rows)
     fitter = SvmFitter(settings, rows, job.unlabelled.messages, len(job.labels), job.recipe.seed)
     scores = np.zeros((len(job.calibration), len(job.labels)))
     for fitted, judged in job.twins(rows):

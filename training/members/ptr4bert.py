@@ -56,8 +56,8 @@ def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
         )
         return [sequences, untitled, [vocabulary.join([d.title, d.body], settings.tokens) for d in digests]]
 
-    fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
-    return job.judge(Ptr4Bert.load(folder, job.hardware))
+    judged = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
+    return judged or job.judge(Ptr4Bert.load(folder, job.hardware))
 
 
 def _fit_summariser(
