@@ -3,8 +3,6 @@
 import re
 from hashlib import blake2b
 
-from msgspec.structs import replace
-
 from schemas.message import Message
 
 NUMBER, EMAIL = "[number]", "[email]"
@@ -33,10 +31,10 @@ def mask(text: str) -> str:
 
 
 def masked(message: Message) -> Message:
-    attributes = tuple(
+    attributes = message.attributes and tuple(
         (name, value if _MEASURE.fullmatch(value) else mask(value)) for name, value in message.attributes
     )
-    return replace(message, text=mask(message.text), title=mask(message.title), attributes=attributes)
+    return Message(mask(message.text), mask(message.title), attributes)
 
 
 def masked_id(id: str) -> str:

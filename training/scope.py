@@ -12,7 +12,7 @@ from models.ngrams import BITS, count_many, single_buckets
 from models.scope import Scope
 
 _FOLDS = 5
-_BACKGROUND_SHARE = 0.1  # the weight of each source of other language, where the messages have 1
+_SOURCE_WEIGHTS = np.array([0.1, 0.5])  # of the dictionary and the examples, where the messages have 1
 _COMMON_WORD = 50  # sightings in jieba's corpus
 
 
@@ -59,4 +59,4 @@ def _background() -> NDArray[np.float32]:
         ]
     )
     sources[:, single_buckets()] = 0
-    return _BACKGROUND_SHARE * (sources / sources.sum(axis=1, keepdims=True)).sum(axis=0)
+    return (_SOURCE_WEIGHTS / sources.sum(axis=1) @ sources).astype(np.float32)
