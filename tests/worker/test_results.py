@@ -1,4 +1,4 @@
-"""What `classify` writes."""
+"""What `classify` writes, and the commands on an office's table."""
 
 import csv
 import json
@@ -9,6 +9,8 @@ import pytest
 from schemas.errors import PaidanError
 from schemas.message import Candidate, Decision
 from schemas.records import encode, routed_record
+from tests import toy
+from tests.worker.traffic import contents
 from training.reading import read_rows
 from worker.results import spreadsheets, write_results
 
@@ -123,3 +125,26 @@ def test_classify_reads_an_offices_table_and_writes_one(model, paidan, tmp_path)
     assert "车" in row["why"]
     paidan(*command, "out.jsonl", code=1)
     assert json.loads((tmp_path / "out.jsonl").read_bytes())["phrases"][0]["text"] in row["why"]
+
+
+def test_check_train_and_evaluate_share_the_readers_flags(paidan, tmp_path):
+    rows = [f"{row['text']},{row['label']},x" for row in toy.rows(200)]
+    (tmp_path / "a.csv").write_text("\n".join(["群众说,大类,小类", *rows, "没有标签,,"]), encoding="gb18030")
+    flags = ["--text-column", "群众说", "--label-column", "大类"]
+    found = json.loads(paidan("check", "a.csv", "--json", *flags))
+    assert found["files"] == [{"path": "a.csv", "rows": 201, "labelled": 200}]
+    train = ["train", "a.csv", "--out", "model", "--recipe", "fast", *flags]
+    assert "a.csv, row 202: '大类' is blank" in paidan(*train, code=1)
+    assert "3 labels" in paidan(*train, "--skip-bad-rows")
+    assert (
+        json.loads(paidan("evaluate", "model", "a.csv", "--json", "--skip-bad-rows", *flags))["rows"] == 200
+    )
+
+
+def test_send_puts_a_tables_rows_into_the_stream_and_names_those_it_could_not(city, paidan, tmp_path):
+    city.create()
+    (tmp_path / "a.csv").write_text(f"工单编号,内容,区县\n1,,西区\n{ID},路灯不亮,东区\n", encoding="gb18030")
+    shown = paidan("send", "a.csv", code=1)
+    assert "Sent 1 messages" in shown and "a.csv, row 2" in shown
+    (sent,) = contents(city, city.stream.topic)
+    assert json.loads(sent.value()) == {"id": str(ID), "text": "路灯不亮", "区县": "东区"}

@@ -8,6 +8,7 @@ import typer
 from schemas.errors import PaidanError
 from worker.cli import (
     audit,
+    check,
     classify,
     demo,
     evaluate,
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    check.check,
     train.train,
     evaluate.evaluate,
     classify.classify,
