@@ -24,17 +24,18 @@ from worker.service import EXIT_SECONDS, run_until_signalled, serve
 
 log = logging.getLogger(__name__)
 
-ANSWER_SECONDS = 2  # within the five that the container's health check allows
+ANSWER_SECONDS = 4  # within the five that the container's health check allows
 
 
 def supervise(config: Config, count: int) -> None:
     # Nothing is ever sent on it. It closes when the supervisor wants its children to stop, or is killed.
     lifeline, held = multiprocessing.Pipe(duplex=False)
     shares = [config.worker.threads or share for share in share_cores(cpu_count(), count)]
-    # Forked before there is an event loop, a thread or a CUDA context, none of which survives a fork.
-    children = [Child(number, config, threads, lifeline, held) for number, threads in enumerate(shares)]
-    start_logging()
-    run_until_signalled(partial(_supervise, config, children, held))
+    with held:
+        # Forked before there is an event loop, a thread or a CUDA context, none of which survives a fork.
+        children = [Child(number, config, threads, lifeline, held) for number, threads in enumerate(shares)]
+        start_logging()
+        run_until_signalled(partial(_supervise, config, children, held))
 
 
 def share_cores(cores: int, processes: int) -> list[int]:
@@ -112,7 +113,7 @@ async def _supervise(
     try:
         with serve_http(config.monitor, partial(_report, children)):
             await stop.wait()
-            await stop_children()
+            await stop_children()  # while the port still answers
     finally:
         await stop_children()
     if failures := [failure for child in ended if (failure := child.failure())]:

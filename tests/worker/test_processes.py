@@ -81,13 +81,16 @@ def test_one_port_reports_on_every_process(city, tmp_path):
     assert worker.metric("paidan_messages_total") == 100 and worker.stop() == 0
 
 
-@pytest.mark.parametrize("how", ["SIGTERM", "Ctrl-C", "the supervisor is killed"])
+@pytest.mark.parametrize("how", ["SIGTERM", "Ctrl-C", "SIGTERM to one", "the supervisor is killed"])
 def test_every_process_finishes_its_batches_and_nothing_is_repeated(city, busy, how):
     worker, sent = busy
     both = children(worker)
     if how == "Ctrl-C":  # a terminal signals them all
         for pid in (*(child.pid for child in both), worker.pid):
             os.kill(pid, signal.SIGINT)
+        assert worker.wait(120) == 0
+    elif how == "SIGTERM to one":
+        both[0].terminate()
         assert worker.wait(120) == 0
     elif how == "SIGTERM":
         assert worker.stop() == 0
