@@ -1,146 +1,97 @@
-"""Times the worker from Kafka to Kafka beside a Faust agent with BERT at 512 tokens, in one run.
+"""Times the worker beside three baselines in one run, from Kafka to Kafka, with each one's accuracy.
 
-    python -m benchmarks.throughput MODEL_FOLDER FILE...
+    python -m benchmarks.throughput DATA --cascade MODEL --fast MODEL [--checkpoint DIR]
 
-Each side is started and warmed first. Its clock runs from the first message produced until the
-last one can be read from an output topic. The worker's output is also checked: each id once, with
-the label that `paidan classify` gives it. The exit status is 1 if it is not.
+`cascade` runs at its default settings, whose threads use every core. The baselines and `fast` get a
+process for each core. The BERTs have an accuracy only with a checkpoint from `benchmarks.fine_tune`, and
+then read every test row, which takes minutes. A run fails unless each message arrives exactly once.
 """
 
-import argparse
-import json
-import re
-import signal
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+from joblib import cpu_count
 
-from models.runtimes import Hardware
+from benchmarks.baseline_models import export_int8, fit_svm
+from benchmarks.rig import Broker, Rig, apache_kafka, parser_for, print_table, running
+from benchmarks.workload import across_lengths, mixture, read
 from schemas.recipe import DEFAULT_ENCODER
-from scripts import services
-from scripts.deployment import PAIDAN, Deployment, WorkerProcess
-from training.reading import Row, read_rows
-from worker.demo import embedded_broker
 
-WARM_UP = {f"warm-{number}": "路灯坏了没人修。" * (1 + 8 * number) for number in range(8)}
+COLUMNS = ["", "Processes", "Accuracy", "A second", "paidan is", "Peak memory"]
 
 
-@dataclass
-class Timing:
-    messages: int
-    per_second: float
-    peak_megabytes: int
+def accuracy(given: Sequence[str | None], labels: Sequence[str | None]) -> str:
+    return f"{sum(a == b for a, b in zip(given, labels, strict=True)) / len(labels):.3f}"
 
 
-def time_routing(deployment: Deployment, process: WorkerProcess, rows: Sequence[Row]) -> Timing:
-    reader = Consumer({**deployment.client, "group.id": "benchmark", "fetch.wait.max.ms": 10})
-    known = reader.list_topics(timeout=30).topics
-    topics = deployment.stream.output_topics
-    reader.assign([TopicPartition(t, p, OFFSET_BEGINNING) for t in topics for p in known[t].partitions])
-    producer = deployment.producer()
-
-    def route(records: list[tuple[str, bytes]]) -> float:
-        started, waiting = time.perf_counter(), len(records)
-        deployment.send(records, producer=producer)
-        while waiting > 0:
-            waiting -= len(reader.consume(waiting, timeout=0.05))
-            if process.poll() is not None or time.perf_counter() - started > 3600:
-                raise RuntimeError(f"{waiting} messages never arrived:\n{process.output[-3000:]}")
-        return time.perf_counter() - started
-
-    route([(id, json.dumps({"id": id, "text": text}).encode()) for id, text in WARM_UP.items()])
-    seconds = route([(row.id, row.raw) for row in rows])
-    reader.close()
-    (peak,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-    return Timing(len(rows), len(rows) / seconds, int(peak) // 1024)
+def row(
+    name: str, processes: int, score: str, rate: float, ours: float | None, rig: Rig | None
+) -> list[object]:
+    times = f"{ours / rate:.1f} times as fast" if ours else ""
+    return [name, processes, score, f"{rate:,.1f}", times, rig.peak_memory() if rig else ""]
 
 
-def deploy(stack: ExitStack, model: Path, bootstrap: str | None) -> Deployment:
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    deployment = stack.enter_context(Deployment(bootstrap or "localhost", folder, model))
-    deployment.table["kafka"]["session_seconds"] = 15
-    if bootstrap:
-        deployment.create(partitions=4)
-        return deployment
-    deployment.settings["allow_expiry"] = True
-    deployment.save()
-    address = stack.enter_context(
-        embedded_broker([deployment.stream.topic, *deployment.stream.output_topics])
-    )
-    deployment.bootstrap = deployment.table["kafka"]["bootstrap"] = deployment.client["bootstrap.servers"] = (
-        address
-    )
-    deployment.save()
-    return deployment
+def cascade_rows(
+    broker: Broker, data: Path, model: Path, bert: Path, tuned: bool, sample: int, scratch: Path
+) -> Iterator[list[object]]:
+    messages, labels = read(data, "test")
+    with running(broker, model) as rig:
+        ours = rig.route(messages)
+        yield row("`cascade`", 1, accuracy(rig.labels(len(messages)), labels), ours, None, rig)
+    export_int8(bert, scratch)
+    some = messages if tuned else [messages[each] for each in across_lengths(messages, sample)]
+    for name, baseline in {
+        "Faust `take()`, transformers pipeline, BERT-512": ["faust", "8", "pipeline", str(bert)],
+        "aiokafka, ONNX Runtime int8, BERT-512": ["aiokafka", "8", "int8", str(scratch)],
+    }.items():
+        with running(broker, model, cpu_count(), baseline) as rig:
+            rate, given = rig.route(some), rig.labels(len(some))
+            yield row(name, cpu_count(), accuracy(given, labels) if tuned else "", rate, ours, rig)
 
 
-def check(deployment: Deployment, model: Path, files: Sequence[Path], rows: Sequence[Row]) -> bool:
-    found = deployment.audit([*WARM_UP, *(row.id for row in rows)])
-    lines = [
-        line
-        for file in files
-        for line in subprocess.check_output([*PAIDAN, "classify", model, file]).splitlines()
-    ]
-    differing = sum(found.labels.get(record["id"]) != record["label"] for record in map(json.loads, lines))
-    print(
-        f"Lost {len(found.lost)}, repeated {found.duplicates}, labelled unlike `paidan classify` {differing}."
-    )
-    if labelled := [found.labels.get(row.id) == row.label for row in rows if row.label]:
-        print(f"Accuracy {sum(labelled) / len(labelled):.4f} on {len(labelled):,} labelled rows.")
-    return not (found.faults or found.duplicates or differing)
+def fast_rows(
+    broker: Broker, data: Path, model: Path, seconds: float, scratch: Path
+) -> Iterator[list[object]]:
+    (messages, labels), (known, targets) = read(data, "test"), read(data, "train")
+    names, traffic, ours = sorted(set(targets)), mixture(data), None
+    fit_svm(known, [names.index(target) for target in targets], scratch / "svm")
+    for name, baseline in {
+        "`fast`": [],
+        "Faust `take()`, scikit-learn TF-IDF and SVM": ["faust", "1000", "svm", str(scratch / "svm")],
+    }.items():
+        with running(broker, model, cpu_count(), baseline) as rig:
+            rig.route(messages)
+            score, rate = accuracy(rig.labels(len(messages)), labels), rig.capacity(traffic, seconds)
+            rig.labels(0)
+            yield row(name, cpu_count(), score, rate, ours, rig)
+        ours = ours or rate
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("files", type=Path, nargs="+", help="JSON Lines, with an id in every row")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="the baseline's")
-    parser.add_argument(
-        "--baseline-every", type=int, default=1, metavar="N", help="give the baseline every Nth row"
-    )
-    parser.add_argument(
-        "--embedded", action="store_true", help="use librdkafka's broker, where there is no Java"
-    )
-    arguments = parser.parse_args()
-    rows = [row for file in arguments.files for row in read_rows(file)]
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--cascade", type=Path, metavar="MODEL")
+    parser.add_argument("--fast", type=Path, metavar="MODEL")
+    parser.add_argument("--checkpoint", type=Path, metavar="DIR", help="BERT-512, fine-tuned on train")
+    parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="the BERT to use without a checkpoint")
+    parser.add_argument("--sample", type=int, default=180, help="test rows for a BERT without a checkpoint")
+    parser.add_argument("--seconds", type=float, default=10, help="for `fast`, and for its baseline")
+    given = parser.parse_args()
 
-    with ExitStack() as stack:
-        bootstrap = None if arguments.embedded else stack.enter_context(services.kafka())
-        ours = deploy(stack, arguments.model, bootstrap)
-        worker = ours.start_worker()
-        runtime = worker.wait_for_event("model ready")["runtime"]
-        timings = {f"paidan ({runtime})": time_routing(ours, worker, rows)}
-        worker.stop()
-        sound = check(ours, arguments.model, arguments.files, rows)
+    def rows(broker: Broker, scratch: Path) -> Iterator[list[object]]:
+        if given.cascade:
+            bert, tuned = given.checkpoint or scratch / "bert", bool(given.checkpoint)
+            if not tuned:
+                from benchmarks.fine_tune import fine_tune
 
-        theirs = deploy(stack, arguments.model, bootstrap)
-        topics = theirs.stream.topic, theirs.stream.department_topics[0]
-        command = [
-            sys.executable,
-            "-m",
-            "benchmarks.faust_bert",
-            theirs.bootstrap,
-            *topics,
-            arguments.encoder,
-        ]
-        agent = WorkerProcess([*command, Hardware().name], theirs.folder / "faust.log", {})
-        stack.callback(agent.stop, signal.SIGKILL)
-        timings["Faust + pipeline, BERT-512"] = time_routing(theirs, agent, rows[:: arguments.baseline_every])
+                fine_tune(given.data, bert, given.encoder, epochs=0)
+            yield from cascade_rows(broker, given.data, given.cascade, bert, tuned, given.sample, scratch)
+        if given.fast:
+            yield from fast_rows(broker, given.data, given.fast, given.seconds, scratch)
 
-    print("\n| | Messages | A second | Peak memory |\n|---|---|---|---|")
-    for name, timing in timings.items():
-        print(f"| {name} | {timing.messages:,} | {timing.per_second:,.1f} | {timing.peak_megabytes:,} MB |")
-    worker_rate, baseline_rate = (timing.per_second for timing in timings.values())
-    print(f"\n{worker_rate / baseline_rate:.1f} times as fast.")
-    return 0 if sound else 1
+    with apache_kafka() as broker, tempfile.TemporaryDirectory(prefix="paidan-") as scratch:
+        print_table(COLUMNS, rows(broker, Path(scratch)))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
