@@ -14,6 +14,7 @@ from aiokafka.errors import KafkaError
 
 from schemas.config import Kafka
 from schemas.errors import PaidanError
+from worker.committed_offsets import heed_group_errors
 from worker.header_names import tolerate_any_header_name
 from worker.passwords import password_of
 
@@ -28,6 +29,7 @@ Offsets = Mapping[TopicPartition, int]
 
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
 tolerate_any_header_name()
+heed_group_errors()
 
 
 @asynccontextmanager

@@ -7,8 +7,10 @@ import random
 from codecs import BOM_UTF8
 from collections import defaultdict
 
+import pytest
 import redis
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaClient, AIOKafkaProducer
+from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from models.classifier import Classifier
@@ -16,6 +18,7 @@ from schemas.records import decode_input
 from scripts.deployment import wait_for
 from tests.worker.faulty import FAULTY
 from tests.worker.traffic import contents, record, route_all, routed, set_topic, topic_settings, traffic
+from worker.kafka import open_consumer
 
 
 def noise(length):
@@ -125,6 +128,31 @@ def test_a_header_name_in_another_encoding_blocks_nothing(city):
     assert not found.faults and not found.duplicates and not found.causes
     headers = {each.key(): each.headers() for each in contents(city, *city.stream.output_topics)}
     assert headers[b"plain"] == headers[b"gzip"] == [(r"\xc0\xb4Դ", b"1")]
+
+
+@pytest.mark.parametrize("code", [14, 15, 16], ids=["loading", "not available", "not coordinator"])
+def test_a_coordinator_that_cannot_yet_tell_the_commits_causes_no_repeat(city, monkeypatch, code):
+    """A broker answers so for a moment after it restarts."""
+    refusals, send = [code] * 2, AIOKafkaClient.send
+
+    async def refuse_at_first(client, node, request, **options):
+        response = await send(client, node, request, **options)
+        if isinstance(request, OffsetFetchRequest) and refusals:
+            response.topics, response.error_code = [], refusals.pop()
+        return response
+
+    async def read(count):
+        async with open_consumer(city.config.kafka, group_id=city.config.group("messages")) as consumer:
+            consumer.subscribe([city.stream.topic])
+            keys = [(await consumer.getone()).key for _ in range(count)]
+            await consumer.commit()
+            return keys
+
+    city.create()
+    city.send([record("routed"), record("waiting")])
+    assert asyncio.run(read(1)) == [b"routed"]
+    monkeypatch.setattr(AIOKafkaClient, "send", refuse_at_first)
+    assert asyncio.run(read(1)) == [b"waiting"] and not refusals
 
 
 def test_portals_may_compress(city):
