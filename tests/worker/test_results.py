@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 
 import openpyxl
 import pytest
@@ -96,6 +97,16 @@ def test_a_run_that_fails_leaves_the_earlier_result_and_nothing_else(name, tmp_p
     with pytest.raises(PaidanError, match="stopped"):
         write_results(failing(), tmp_path / name, tmp_path / "input.csv")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "earlier"}
+
+
+def test_a_run_that_is_terminated_leaves_nothing(tmp_path):
+    def terminated():
+        signal.raise_signal(signal.SIGTERM)
+        yield []
+
+    with pytest.raises(SystemExit):
+        write_results(terminated(), tmp_path / "a.xlsx", tmp_path / "input.csv")
+    assert not list(tmp_path.iterdir())
 
 
 def test_classify_reads_an_offices_table_and_writes_one(model, paidan, tmp_path):
