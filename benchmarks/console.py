@@ -6,11 +6,9 @@ The messages are a week of traffic, all of it in the review topic. A time runs f
 the last byte of the answer. Signing in is slow on purpose, and is left out.
 """
 
-import argparse
 import json
 import random
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,15 +17,13 @@ import psutil
 import redis
 from msgspec.structs import replace
 
-from benchmarks.sidecar import traffic
+from benchmarks.sidecar import traffic, trained_city
 from models.classifier import Classifier
 from schemas.records import decode_input, encode, routed_record
-from scripts import services
 from scripts.deployment import Deployment, wait_for
 from scripts.visitor import Answer, Visitor
 from training.progress import chunks
 from training.reading import read_rows
-from training.train import train
 from worker.console.accounts import Accounts, random_password
 
 DEPARTMENTS, REPEATS, WEEK = 200, 50, 7 * 86400
@@ -83,6 +79,11 @@ def milliseconds(request: Callable[[], Answer]) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
+def report(page: str, taken: list[float]) -> None:
+    times = {"first": taken[0], "median": statistics.median(taken[1:]), "slowest": max(taken[1:])}
+    print(json.dumps({"page": page} | {name: round(ms) for name, ms in times.items()}), flush=True)
+
+
 def measure(city: Deployment, count: int) -> None:
     Accounts(city.config.console).add("timer", "operator", password := random_password(), "the benchmark")
     store = redis.Redis.from_url(city.config.redis.url)
@@ -90,7 +91,9 @@ def measure(city: Deployment, count: int) -> None:
     visitor = Visitor(f"http://127.0.0.1:{sidecar.wait_for_event('monitoring')['port']}")
     began = time.monotonic()
     visitor.sign_in("timer", password)
-    wait_for(lambda: f'"count">{count:,}<' in visitor.get(f"{BASE}/try").text, "the queue", 3600)
+    meanwhile = []
+    while f'"count">{count:,}<' not in visitor.get(f"{BASE}/try").text:
+        meanwhile.append(milliseconds(lambda: visitor.get(f"{BASE}/waiting")))
     built = time.monotonic() - began
     city.wait_until_collected()
     began = time.monotonic()
@@ -102,31 +105,19 @@ def measure(city: Deployment, count: int) -> None:
         "sidecar_megabytes": psutil.Process(sidecar.pid).memory_info().rss >> 20,
     }
     print(json.dumps(facts), flush=True)
+    if len(meanwhile) > 1:
+        report("waiting, while the queue is built", meanwhile)
     for page, request in requests(visitor):
-        first, *rest = (milliseconds(request) for _ in range(1 + REPEATS))
-        times = {"first": first, "median": statistics.median(rest), "slowest": max(rest)}
-        print(json.dumps({"page": page} | {name: round(ms) for name, ms in times.items()}), flush=True)
+        report(page, [milliseconds(request) for _ in range(1 + REPEATS)])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--messages", type=int, default=100_000)
-    arguments = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory(prefix="paidan-") as scratch,
-        services.kafka() as broker,
-        services.redis() as url,
-    ):
-        train([arguments.file], Path(scratch, "model"), "fast")
-        with Deployment(broker, Path(scratch), Path(scratch, "model")) as city:
-            city.table["redis"], routes = {"url": url}, city.settings["routes"]
-            routes |= {
-                f"部门{number}": f"{city.prefix}.others" for number in range(DEPARTMENTS - len(routes))
-            }
-            city.create(partitions=2)
-            fill_review(city, arguments.file, arguments.messages)
-            measure(city, arguments.messages)
+    with trained_city(__doc__) as (city, file, count):
+        routes = city.settings["routes"]
+        routes |= {f"部门{number}": f"{city.prefix}.others" for number in range(DEPARTMENTS - len(routes))}
+        city.create(partitions=2)
+        fill_review(city, file, count)
+        measure(city, count)
 
 
 if __name__ == "__main__":

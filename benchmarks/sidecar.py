@@ -12,6 +12,7 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -48,12 +49,13 @@ def timed(start: Callable[[], WorkerProcess], counter: str, count: int) -> dict[
     return result
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+@contextmanager
+def trained_city(description: str | None) -> Iterator[tuple[Deployment, Path, int]]:
+    """From the command line: a deployment of the `fast` recipe, its file, and how many messages to send."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("file", type=Path)
     parser.add_argument("--messages", type=int, default=100_000)
     arguments = parser.parse_args()
-    messages, count = [row.message for row in read_rows(arguments.file)], arguments.messages
     with (
         tempfile.TemporaryDirectory(prefix="paidan-") as scratch,
         services.kafka() as broker,
@@ -62,12 +64,18 @@ def main() -> None:
         train([arguments.file], Path(scratch, "model"), "fast")
         with Deployment(broker, Path(scratch), Path(scratch, "model")) as city:
             city.table["redis"] = {"url": url}
-            city.create(partitions=2)
-            for seed, pool in enumerate(["empty", "full"]):
-                city.send(traffic(messages, count, seed))
-                worker = timed(city.start_worker, "paidan_messages_total", count)
-                sidecar = timed(city.start_sidecar, "paidan_sidecar_records_total", count)
-                print(json.dumps({"pool": pool, "worker": worker, "sidecar": sidecar}), flush=True)
+            yield city, arguments.file, arguments.messages
+
+
+def main() -> None:
+    with trained_city(__doc__) as (city, file, count):
+        messages = [row.message for row in read_rows(file)]
+        city.create(partitions=2)
+        for seed, pool in enumerate(["empty", "full"]):
+            city.send(traffic(messages, count, seed))
+            worker = timed(city.start_worker, "paidan_messages_total", count)
+            sidecar = timed(city.start_sidecar, "paidan_sidecar_records_total", count)
+            print(json.dumps({"pool": pool, "worker": worker, "sidecar": sidecar}), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+import msgspec
+
 from worker.learning.store import HOUR, StreamStore
 
 REVIEW = ""  # counted beside the labels, none of which can have this name
 WEEK_HOURS = 7 * 24
+
+# redis-py parses an answer field by field, which for a week of 200 departments would hold up the console.
+_AS_JSON = """
+local hours = {}
+for index, key in ipairs(KEYS) do
+  local fields, counts = redis.call('HGETALL', key), {}
+  for at = 1, #fields, 2 do counts[fields[at]] = tonumber(fields[at + 1]) end
+  hours[index] = cjson.encode(counts)
+end
+return hours
+"""
 
 
 class Traffic(StreamStore):
@@ -21,13 +34,9 @@ class Traffic(StreamStore):
         await pipeline.execute()
 
     async def by_hour(self, hours: Iterable[int]) -> list[Counter[str]]:
-        pipeline = self.client.pipeline(transaction=False)
-        for hour in hours:
-            pipeline.hgetall(f"{self.prefix}traffic:{hour}")
-        return [
-            Counter({label.decode(): int(count) for label, count in counts.items()})
-            for counts in await pipeline.execute()
-        ]
+        keys = [f"{self.prefix}traffic:{hour}" for hour in hours]
+        found = await self.client.eval(_AS_JSON, len(keys), *keys)
+        return [Counter(msgspec.json.decode(raw, type=dict[str, int])) for raw in found]
 
     async def total(self, hours: Iterable[int]) -> Counter[str]:
         return added(await self.by_hour(hours))
