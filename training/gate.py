@@ -100,7 +100,7 @@ def _compare(
 
     against = f"{other.version} ({'current' if role == 'current' else 'the best earlier version'})"
     if before.accuracy - after.accuracy > gate.accuracy_loss + ROUNDING:
-        verdict.refusals.append(
+        (verdict.doubts if _by_chance(int(lost.sum()), int(gained.sum())) else verdict.refusals).append(
             f"Accuracy is {after.accuracy:.1%}, against {before.accuracy:.1%} for {against}: "
             f"{lost.sum()} rows lost and {gained.sum()} gained, of {count}."
         )
@@ -116,6 +116,11 @@ def _compare(
                 f"It finds {is_right[own].sum()} of {own.sum()} rows of {label}, "
                 f"against {was_right[own].sum()} for {against}."
             )
+
+
+def _by_chance(lost: int, gained: int) -> bool:
+    """Within a standard error of no difference. In a small gate, so is a real loss of three points."""
+    return lost - gained <= (lost + gained) ** 0.5
 
 
 def _earned(other: Answers, dispatched: NDArray[np.bool_], right: NDArray[np.bool_], target: float) -> bool:

@@ -43,6 +43,20 @@ def test_lower_accuracy_is_refused_with_the_figures():
     assert "Accuracy is 98.9%, against 100.0% for now (current): 11 rows lost" in reason
 
 
+def test_a_loss_that_chance_could_explain_is_left_to_a_person():
+    truth = ["a", "b"] * 65
+
+    def objections(lost, gained):
+        candidate = answers("new", wrong=range(lost), truth=truth)
+        current = answers("now", wrong=range(100, 100 + gained), truth=truth)
+        found = verdict(candidate, current, judged=rows(truth))
+        return len(found.refusals), len(found.doubts)
+
+    assert objections(lost=3, gained=2) == (0, 0)
+    assert objections(lost=4, gained=2) == objections(lost=6, gained=3) == (0, 1)
+    assert objections(lost=3, gained=0) == objections(lost=7, gained=3) == (1, 0)
+
+
 def test_small_losses_cannot_add_up():
     candidate, current = answers("v3", wrong=spread(16)), answers("v2", wrong=spread(8))
     assert not verdict(candidate, current).refusals
