@@ -208,6 +208,15 @@ def test_a_page_from_before_a_message_came_back_cannot_settle_it(town):
     assert [choose(town, rows[0]["id"], revision=revision) for revision in (1, 3)] == [False, True]
 
 
+def test_what_is_sent_is_what_was_shown_though_an_id_is_used_twice(town):
+    (first,) = review(town, toy.rows(1))
+    tick(town)
+    review(town, [toy.rows(1, seed=1)[0] | {"id": first.id}])
+    choose(town, first.id)
+    tick(town)
+    assert [each.message for each in corrections(town)] == [first.message]
+
+
 def test_a_choice_that_kafka_refuses_is_kept(town):
     (record,) = review(town, [toy.rows(1)[0] | {"photo": "x" * 5000}])
     tick(town)

@@ -149,6 +149,18 @@ def test_bad_requests_are_refused_with_their_cause(city, li):
     assert queued(city) == [row["id"]]
 
 
+def test_a_damaged_current_version_leaves_the_way_to_the_models_open(city, li):
+    folder = ModelFolder(city.stream.model)
+    manifest = folder.version_path(folder.current()) / "manifest.json"
+    aside = manifest.rename(manifest.with_name("aside"))
+    try:
+        for page in ("overview", "models"):
+            answer = li.get(f"/streams/messages/{page}")
+            assert (answer.status, "is missing or damaged" in answer.text) == (200, True)
+    finally:
+        aside.rename(manifest)
+
+
 def test_streams_have_queues_of_their_own(city, li):
     to_review(city, id="same")
     to_review(city, name="news", id="same", title="only in the news")
@@ -195,5 +207,5 @@ def test_a_sidecar_that_has_loaded_a_model_stops_cleanly(city, li):
     assert [
         line
         for line in city.sidecars[0].output.splitlines()
-        if not re.search('"level": "(info|warning)"', line)
+        if not re.search('"logger": "(worker|mode)', line)
     ] == []

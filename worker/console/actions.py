@@ -34,7 +34,9 @@ class ActionLog:
     def days(self) -> list[date]:
         """The latest first."""
         with usable(self._folder):
-            files = self._folder.glob("actions/????-??-??.jsonl")
+            folder = self._folder / "actions"
+            # Unlike glob, exists() does not pass over a folder that this user cannot open.
+            files = folder.glob("????-??-??.jsonl") if folder.exists() else ()
             return sorted((date.fromisoformat(path.stem) for path in files), reverse=True)
 
     def read(self, day: date, containing: str = "") -> Iterator[Action]:

@@ -46,6 +46,9 @@ local function offer(id, raw, card)
   local new, old = cjson.decode(raw), read(tickets, id)
   if new.revision < corrected_to(id) or (old and new.revision < old.revision) then return end
   if old and new.revision == old.revision then
+    -- What is sent must be what was shown, even if a portal gives one id to two messages.
+    local shown, repeated = read(cards, id).message, cjson.decode(card).message
+    if shown.title ~= repeated.title or shown.text ~= repeated.text then return end
     -- A repeat keeps its turn and any choice. Only its record is newer, and will expire later.
     redis.call('ZREM', prefix .. 'at:' .. old.partition, id)
   else
