@@ -1,6 +1,7 @@
 """The sidecar: a Faust app that stores what the workers decide and people correct, and serves the console."""
 
 import asyncio
+import gc
 import logging
 import socket
 from collections.abc import Awaitable, Callable
@@ -172,4 +173,5 @@ def run_sidecar(path: Path, config: Config) -> None:
         sidecar.app(), loop=loop, quiet=True, override_logging=False, redirect_stdouts=False
     )
     worker.spinner = None
+    gc.freeze()  # or each full collection would walk all that was imported, and hold up a page
     worker.execute_from_commandline()
