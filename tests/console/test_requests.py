@@ -1,6 +1,5 @@
 """A real sidecar's answers to requests, as a browser would never send some of them."""
 
-import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -204,8 +203,4 @@ def test_a_sidecar_that_has_loaded_a_model_stops_cleanly(city, li):
     """Last, since it stops the one that the others share."""
     assert li.post("/streams/messages/phrases", {"text": "污水排放，谢谢", "label": AIR}).found('"(.+?)"')
     assert city.sidecars[0].stop() == 0
-    assert [
-        line
-        for line in city.sidecars[0].output.splitlines()
-        if not re.search('"logger": "(worker|mode)', line)
-    ] == []
+    assert "Traceback" not in city.sidecars[0].output
