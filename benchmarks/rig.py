@@ -6,6 +6,7 @@ until the last record is in an output topic, so it covers neither loading nor th
 
 import argparse
 import ctypes
+import math
 import re
 import sys
 import tempfile
@@ -132,9 +133,9 @@ class Rig:
     def capacity(self, messages: Sequence[Message], seconds: float) -> float:
         """The same, for a backlog that lasts about that long. Finding its size lets the batches settle."""
         count = 24
-        while count / (rate := self.route(messages, count)) < seconds / 10:
-            count *= 4
-        return self.route(messages, max(count, int(rate * seconds)))
+        while count / (rate := self.route(messages, count)) < seconds * 0.6:
+            count = min(8 * count, math.ceil(rate * seconds))
+        return rate
 
     def labels(self, count: int) -> list[str | None]:
         """What the last `count` messages were given, by row. Raises unless every message arrived once."""
