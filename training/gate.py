@@ -119,8 +119,8 @@ def _compare(
 
 
 def _by_chance(lost: int, gained: int) -> bool:
-    """Within a standard error of no difference. In a small gate, so is a real loss of three points."""
-    return lost - gained <= (lost + gained) ** 0.5
+    """A sign test. In a small gate it cannot tell a real loss of three points from none."""
+    return bool(binom.cdf(gained, lost + gained, 0.5) >= CLEARLY)
 
 
 def _earned(other: Answers, dispatched: NDArray[np.bool_], right: NDArray[np.bool_], target: float) -> bool:
@@ -131,7 +131,7 @@ def _earned(other: Answers, dispatched: NDArray[np.bool_], right: NDArray[np.boo
 
 def _clearly_worse(lost: int, gained: int, rows: int) -> bool:
     """A sign test, or for a department too small for one, the loss of half its rows."""
-    return bool(binom.cdf(gained, lost + gained, 0.5) < CLEARLY) or lost - gained >= max(3, rows / 2)
+    return not _by_chance(lost, gained) or lost - gained >= max(3, rows / 2)
 
 
 def _mistake(row: StoredRow, predicted: str) -> Mistake:

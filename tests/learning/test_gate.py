@@ -53,8 +53,8 @@ def test_a_loss_that_chance_could_explain_is_left_to_a_person():
         return len(found.refusals), len(found.doubts)
 
     assert objections(lost=3, gained=2) == (0, 0)
-    assert objections(lost=4, gained=2) == objections(lost=6, gained=3) == (0, 1)
-    assert objections(lost=3, gained=0) == objections(lost=7, gained=3) == (1, 0)
+    assert objections(lost=2, gained=0) == objections(lost=6, gained=3) == (0, 1)
+    assert objections(lost=5, gained=0) == objections(lost=10, gained=3) == (1, 0)
 
 
 def test_small_losses_cannot_add_up():
