@@ -21,9 +21,10 @@ class Merging(msgspec.Struct, frozen=True):
     settle_from: float | None = None  # the first member's confidence; None escalates everything
 
     def __call__(self, first: Prediction, ask_others: Callable[[list[int]], list[Prediction]]) -> Prediction:
-        settled = first.probabilities.max(axis=1) >= (
-            np.inf if self.settle_from is None else self.settle_from
-        )
+        settled = np.zeros(len(first.probabilities), bool)
+        if self.settle_from is not None:
+            # Off-topic text goes to a person anyway, and a flood of it must not hold up the rest.
+            settled = (first.probabilities.max(axis=1) >= self.settle_from) | first.off_topic
         unsure = np.flatnonzero(~settled).tolist()
         if not unsure:
             return first

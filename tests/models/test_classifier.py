@@ -36,6 +36,12 @@ def test_the_cascade_escalates_only_what_fast_is_unsure_of(toy_cascade):
     assert {(d.decided_by, d.summary) for d in decided if d not in escalated} == {("fast", None)}
 
 
+def test_off_topic_text_is_not_escalated(toy_cascade):
+    (decision,) = Classifier.open(toy_cascade, "cpu").decide([Message("宝贝收到了，五星好评")])
+    assert decision.confidence < 0.9
+    assert (decision.decided_by, decision.review_reason) == ("fast", "off_topic")
+
+
 def test_escalate_1_sends_every_message_through_ptr4bert(everything_escalated):
     decided = everything_escalated.decide(toy.messages(toy.rows(50, seed=1)))
     assert {decision.decided_by for decision in decided} == {"ensemble"}
