@@ -7,6 +7,7 @@ shift 2
 
 if [ ! -e paidan.toml ]; then
     # The bundled sample is too small to show that any threshold reaches the usual 95%.
-    paidan train "$files"/*.jsonl* --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.8}"
+    find "$files" -maxdepth 1 -type f -iregex '.*\.\(jsonl\|csv\|tsv\|xlsx?\)\(\.gz\)?' -print0 | sort -z |
+        xargs -0 paidan train --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.8}"
 fi
 paidan init model --bootstrap "$bootstrap" --create-topics "$@"

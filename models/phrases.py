@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import filterfalse
 
 import numpy as np
 from msgspec.structs import replace
@@ -28,13 +30,16 @@ def split_phrases(message: Message) -> list[str]:
     return list(dict.fromkeys(phrase for part in parts for phrase in _PHRASE.findall(part)))
 
 
+@lru_cache(maxsize=2)  # a title and a text, each cut many times over
+def _pieces(text: str) -> list[str]:
+    """Phrases, and what lies between them."""
+    return re.split(f"({_PHRASE.pattern})", text[:MAX_CHARACTERS])
+
+
 def without(message: Message, phrases: Sequence[str]) -> Message:
-    gone = set(phrases)
-
-    def cut(text: str) -> str:
-        return _PHRASE.sub(lambda found: "" if found[0] in gone else found[0], text[:MAX_CHARACTERS])
-
-    return replace(message, title=cut(message.title), text=cut(message.text))
+    gone = set(phrases).__contains__
+    title, text = ("".join(filterfalse(gone, _pieces(part))) for part in (message.title, message.text))
+    return replace(message, title=title, text=text)
 
 
 def telling_phrases(model: Model, message: Message, target: int) -> tuple[Phrase, ...]:

@@ -112,7 +112,8 @@ class SvmFitter:
         signs = np.array([-1, 1] if len(svm.classes_) == 2 else 1, np.float32)
         weights = np.zeros((features.shape[1], self._labels), np.float32)
         weights[:, svm.classes_] = svm.coef_.T.astype(np.float32) * signs
-        bias = np.full(self._labels, -10, np.float32)  # a label with no rows here is never chosen
+        # A label with no rows here is never chosen, and is too far off to pull the temperature flat.
+        bias = np.full(self._labels, -60, np.float32)
         bias[svm.classes_] = svm.intercept_ * signs
         return weights, bias
 

@@ -50,6 +50,14 @@ def test_a_long_tail_trains_and_its_rare_departments_go_to_review(train_toy):
     assert "部门29" in classifier.manifest.unproven_labels
 
 
+def test_many_labels_of_one_example_do_not_flatten_confidence(train_toy):
+    lone = [{"text": chr(0x5000 + number) * 9, "label": f"部门{number}"} for number in range(100)]
+    decided = Classifier.open(train_toy(LINEAR, toy.rows(200) + lone)).decide(
+        toy.messages(toy.rows(50, seed=1))
+    )
+    assert min(decision.confidence for decision in decided) > 0.8
+
+
 def test_copies_of_one_message_are_not_evidence(train_toy):
     flood = [{"text": "水库大坝出现裂缝，请尽快派人检查加固", "label": "水利"}] * 50
     assert Classifier.open(train_toy(LINEAR, toy.rows(200) + flood)).manifest.unproven_labels == ("水利",)

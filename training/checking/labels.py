@@ -6,8 +6,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from models.model import Probabilities
-from training.calibration import fit_pool, proven_labels
+from training.calibration import proven_labels
 from training.members.linear import out_of_fold
 from training.reading.columns import spelling
 from training.split import Examples
@@ -23,13 +22,8 @@ class Opinions:
     def __init__(self, examples: Examples, labels: int) -> None:
         self.targets = examples.targets
         self.proven = proven_labels(examples.targets, examples.groups, labels)
-        self.probabilities = self._opinions(examples, labels) if self.proven.sum() >= 2 else None
+        self.probabilities = out_of_fold(examples, labels) if self.proven.sum() >= 2 else None
         self._chosen = None if self.probabilities is None else self.probabilities.argmax(axis=1)
-
-    def _opinions(self, examples: Examples, labels: int) -> Probabilities:
-        """Calibrated again without the tiny labels, whose rows cannot be got right and flatten the rest."""
-        opinions, judged = out_of_fold(examples, labels), self.proven[self.targets]
-        return fit_pool([opinions[judged]], self.targets[judged], even=1, spread=1)([opinions])
 
     def confuses(self, label: int, other: int) -> bool:
         """With no opinion, it cannot be ruled out."""
