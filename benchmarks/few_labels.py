@@ -18,6 +18,7 @@ from models.classifier import Classifier
 from schemas.recipe import DEFAULT_ENCODER, Recipe
 from training.data import Labelled, TrainingData
 from training.metrics import score
+from training.recipes import load_recipe
 from training.version import train_version
 
 PAPER = {"selection": "cosine", "rounds": 6}
@@ -31,10 +32,10 @@ class Variant(NamedTuple):
     threshold_rows: int = 300  # 0 saves the fits that only the review threshold needs
 
 
-# Each is the cascade. All but the default train briefly, to keep the run short.
+# Each is a cascade. All but the default fine-tune two layers, and briefly, to keep the run short.
 BRIEF = {"masked_epochs": 0, "views": False, "epochs": 3, "summariser": {"epochs": 1, "batch_size": 64}}
 METHODS = {
-    "default": Variant(BOTH, {}, {}),
+    "default": Variant(BOTH, msgspec.to_builtins(load_recipe("cascade"))["model"]["members"][1], {}),
     "views": Variant(BOTH, BRIEF | {"views": True, "epochs": 4}, {}, threshold_rows=0),
     "supervised": Variant((), BRIEF, {}),
     "masked-language": Variant(BOTH, BRIEF | {"masked_epochs": 6}, {}),
@@ -64,7 +65,7 @@ ABLATIONS = {
 
 
 def recipe_of(table: str, variant: Variant, encoder: str) -> Recipe:
-    model = {"kind": "ptr4bert", "encoder": encoder} | variant.bert
+    model = {"kind": "ptr4bert"} | variant.bert | {"encoder": encoder}
     settings: dict[str, Any] = {
         "self_training": variant.self_training,
         "threshold_rows": variant.threshold_rows,

@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.rig import Rig, apache_kafka, parser_for, print_table, running
 from benchmarks.workload import mixture, records
 from schemas.message import Message
+from scripts.services import AS_DEPLOYED
 
 COLUMNS = ["", "Load", "A second", "Messages", "p50", "p99"]
 IDLE_RATE = 5
@@ -63,9 +64,11 @@ def main() -> None:
     messages = mixture(given.data)
 
     def rows() -> Iterator[list[object]]:
-        with apache_kafka() as broker:
+        with apache_kafka(AS_DEPLOYED) as broker:
             for model in given.models:
                 with running(broker, model, given.processes) as rig:
+                    # Until the JVM has compiled the broker, the compiler takes one of the cores.
+                    latencies(rig, messages, rig.capacity(messages, 1) / 2, given.seconds * 2)
                     capacity = rig.capacity(messages, given.seconds / 3)
                     yield from latency_rows(model.name, rig, messages, capacity, given.seconds)
 

@@ -52,8 +52,8 @@ class Broker:
 
 
 @contextmanager
-def apache_kafka() -> Iterator[Broker]:
-    with services.kafka() as address:
+def apache_kafka(jvm: Sequence[str] = services.QUICK_TO_START) -> Iterator[Broker]:
+    with services.kafka(jvm=jvm) as address:
         yield Broker(address, lambda city: city.create(PARTITIONS))
 
 

@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--fast", type=Path, metavar="MODEL")
     parser.add_argument("--checkpoint", type=Path, metavar="DIR", help="BERT-512, fine-tuned on train")
     parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="the BERT to use without a checkpoint")
-    parser.add_argument("--sample", type=int, default=180, help="test rows for a BERT without a checkpoint")
+    parser.add_argument("--sample", type=int, default=480, help="test rows for a BERT without a checkpoint")
     parser.add_argument("--seconds", type=float, default=10, help="for `fast`, and for its baseline")
     given = parser.parse_args()
 

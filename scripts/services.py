@@ -30,6 +30,8 @@ DEBIAN_PACKAGES = {
     "redis-server": "redis-server",
     "chromium": "chromium",
 }
+QUICK_TO_START = ("-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+AS_DEPLOYED = ("-Xmx1G", "-Xms1G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20")
 POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <groupId>paidan</groupId><artifactId>broker</artifactId><version>1</version><dependencies>
 <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
@@ -118,6 +120,7 @@ class Kafka(Server):
         listeners: Mapping[str, int] | None = None,
         users: Mapping[str, str] | None = None,
         settings: Mapping[str, object] | None = None,
+        jvm: Sequence[str] = QUICK_TO_START,
     ) -> None:
         ports = {"PLAINTEXT": port or free_port(), "CONTROLLER": free_port(), **(listeners or {})}
         self.address = f"{LOOPBACK}:{ports['PLAINTEXT']}"
@@ -146,7 +149,7 @@ class Kafka(Server):
         }
         file = folder / "kafka.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
-        java = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{kafka_jars()}/*"]
+        java = ["java", *jvm, "-cp", f"{kafka_jars()}/*"]
         scram = [
             f"--add-scram=SCRAM-SHA-{bits}=[name={name},password={password}]"
             for name, password in (users or {}).items()
@@ -171,12 +174,15 @@ class Redis(Server):
 
 
 @contextmanager
-def kafka(port: int = 0) -> Iterator[str]:
+def kafka(port: int = 0, jvm: Sequence[str] = QUICK_TO_START) -> Iterator[str]:
     """Yields a broker's host:port."""
     if given := os.environ.get("PAIDAN_TEST_KAFKA"):
         yield given
         return
-    with tempfile.TemporaryDirectory(prefix="paidan-") as folder, Kafka(Path(folder), port) as broker:
+    with (
+        tempfile.TemporaryDirectory(prefix="paidan-") as folder,
+        Kafka(Path(folder), port, jvm=jvm) as broker,
+    ):
         yield broker.address
 
 
