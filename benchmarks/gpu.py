@@ -23,7 +23,7 @@ from benchmarks import latency, throughput
 from benchmarks.baseline_gpu import Bert512
 from benchmarks.fine_tune import fine_tune
 from benchmarks.rig import embedded, parser_for, print_table, running
-from benchmarks.throughput import accuracy, row
+from benchmarks.throughput import Run, accuracy, row
 from benchmarks.workload import mixture, read
 from schemas.recipe import DEFAULT_ENCODER
 from scripts.deployment import PAIDAN
@@ -59,10 +59,10 @@ def speed_rows(
                 rig.route(messages)  # scored now, since the broker will drop them
                 score = accuracy(rig.labels(len(messages)), labels)
                 ours[count] = rig.capacity(traffic, seconds)
-                yield row(f"`{recipe}`", count, score, ours[count], None, rig)
+                yield row(f"`{recipe}`", Run(ours[count], count, score, rig.peak_memory()))
         forward = getattr(bert, method)
         score = accuracy(bert.labels(forward, messages), labels)
-        yield row(rival, 1, score, bert.rate(forward, traffic), max(ours.values()), None)
+        yield row(rival, Run(bert.rate(forward, traffic), 1, score), max(ours.values()))
 
 
 def main() -> None:

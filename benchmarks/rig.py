@@ -125,9 +125,12 @@ class Rig:
         self.sent, started = numbers.stop, time.perf_counter()
         while waiting := max(0, self.sent - sum(end.offset for end in self.ends())):
             self.check_alive()
-            if time.perf_counter() - started > 3600:
+            elapsed = time.perf_counter() - started
+            if elapsed > 3600:
                 raise RuntimeError(f"{waiting:,} messages never arrived")
-            time.sleep(0.02)
+            # Asking costs the broker time on the same cores, so it is done often only near the end.
+            left = elapsed * waiting / max(1, len(numbers) - waiting)
+            time.sleep(max(0.02, min(0.5, elapsed, left / 4)))
         return len(numbers) / (time.perf_counter() - started)
 
     def capacity(self, messages: Sequence[Message], seconds: float) -> float:

@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from models.ngrams import BITS, single_buckets
+from models.masking import EMAIL, NUMBER
+from models.ngrams import BITS, count, single_buckets
+
+
+def neutral_buckets() -> NDArray[np.integer]:
+    """Any topic is written with much the same characters, and what masking leaves says nothing of it."""
+    return np.concatenate([single_buckets(), count([NUMBER, EMAIL]).indices])
 
 
 class Scope:
@@ -18,7 +24,7 @@ class Scope:
         self.arrays = {"buckets": buckets, "typicality": typicality, "least": least}
         self._surplus = np.full(1 << BITS, -least.item(), np.float32)
         self._surplus[buckets] += typicality
-        self._surplus[single_buckets()] = 0  # any topic is written with much the same characters
+        self._surplus[neutral_buckets()] = 0
 
     def excludes(self, counts: csr_array) -> NDArray[np.bool_]:
         surplus = csr_array((self._surplus.take(counts.indices), counts.indices, counts.indptr), counts.shape)

@@ -77,7 +77,10 @@ def dispatchable_rows(
 def review_threshold(probabilities: Probabilities, targets: NDArray[np.int64], target: float) -> float | None:
     """None when these rows cannot show that any threshold meets the target."""
     correct = probabilities.argmax(axis=1) == targets
-    return _dispatchable(probabilities.max(axis=1).round(DIGITS), correct.astype(np.float64), target)
+    confidence = probabilities.max(axis=1).round(DIGITS)
+    threshold = _dispatchable(confidence, correct.astype(np.float64), target)
+    # Where every row passes, the least of their confidences is no evidence against a lower one.
+    return min(threshold, target) if threshold is not None and threshold == confidence.min() else threshold
 
 
 def escalation_share(first: Probabilities, full: Probabilities, target: float) -> float:

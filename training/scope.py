@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from models.ngrams import BITS, count_many, single_buckets
-from models.scope import Scope
+from models.ngrams import BITS, count_many
+from models.scope import Scope, neutral_buckets
 
 _FOLDS = 5
 _SOURCE_WEIGHTS = np.array([0.1, 0.5])  # of the dictionary and the examples, where the messages have 1
+_LEAST_LEEWAY = 0.25
 _COMMON_WORD = 50  # sightings in jieba's corpus
 
 
 def fit_scope(counts: csr_array, groups: NDArray[np.int32], share: float) -> tuple[Scope, NDArray[np.bool_]]:
-    """A scope that excludes about this share of messages like these, and which of these it would."""
+    """A scope that excludes at most about this share of messages like these, and which of these it would."""
     background = _background()
     used = np.bincount(counts.indices, minlength=1 << BITS) + background > 0
-    used[single_buckets()] = False
+    used[neutral_buckets()] = False
     buckets = np.flatnonzero(used).astype(np.int32)
     present, background = counts[:, buckets].sign(), background[buckets]
 
@@ -35,7 +36,9 @@ def fit_scope(counts: csr_array, groups: NDArray[np.int32], share: float) -> tup
         held_out = present[rows]
         scores[rows] = held_out @ typicality(sightings - held_out.sum(axis=0))
     scores /= present.sum(axis=1).clip(1)
-    least = np.quantile(scores, [share], method="lower").astype(np.float32) - np.float32(1e-4)
+    rare, usual = np.quantile(scores, [share, 0.5], method="lower")
+    # Where all messages are much alike, such as filled-in forms, a few new words must not be too many.
+    least = np.array([min(rare, usual - _LEAST_LEEWAY * abs(usual)) - 1e-4], np.float32)
     return Scope(buckets, typicality(sightings), least), scores <= least
 
 
@@ -58,5 +61,5 @@ def _background() -> NDArray[np.float32]:
             count_many([line for line in lines if not line.startswith("#")]).sign().sum(axis=0),
         ]
     )
-    sources[:, single_buckets()] = 0
+    sources[:, neutral_buckets()] = 0
     return (_SOURCE_WEIGHTS / sources.sum(axis=1) @ sources).astype(np.float32)

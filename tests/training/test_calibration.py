@@ -39,6 +39,10 @@ def test_a_few_right_answers_prove_nothing(rows):
     assert review_threshold(np.tile([0.99, 0.01], (rows, 1)), np.zeros(rows, int), 0.95) is None
 
 
+def test_a_model_that_was_always_sure_and_right_dispatches_from_the_target():
+    assert review_threshold(np.tile([0.9999, 0.0001], (400, 1)), np.zeros(400, int), 0.95) == 0.95
+
+
 def test_rows_of_equal_confidence_pass_or_fail_together():
     targets = np.array([0] * 200 + [1] * 200)
     assert review_threshold(np.tile([0.9, 0.1], (400, 1)), targets, 0.95) is None

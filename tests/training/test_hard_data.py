@@ -28,6 +28,13 @@ def test_few_real_messages_are_taken_for_off_topic(fast):
     assert sum(decision.review_reason == "off_topic" for decision in decided) < 30
 
 
+def test_a_phone_number_and_an_address_do_not_make_a_message_off_topic(fast):
+    signed = [
+        Message(f"{m.text} 13912345678 li@example.org", m.title) for m in toy.messages(toy.rows(100, seed=1))
+    ]
+    assert sum(decision.review_reason == "off_topic" for decision in fast.decide(signed)) < 10
+
+
 def test_the_off_topic_check_can_be_turned_off(train_toy):
     classifier = Classifier.open(train_toy(LINEAR | {"off_topic_share": 0}))
     assert not classifier.decide([Message("宝贝收到了，颜色很好看，公交司机", "公交司机")])[0].review
