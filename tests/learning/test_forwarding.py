@@ -24,7 +24,7 @@ def test_every_kind_of_correction_leaves_one_holder_with_the_original_bytes(town
     ids = ["moved", "confirmed", "conflict", "chain", "spam", "returned", "unknown", "expired"]
     rows = [row for row in toy.rows(60, seed=1) if row["label"] == ROADS]
     sent = {
-        id: f'{{ "id":"{id}",\t"title": "{row["title"]}", "text": "电话 13912345678", "n": 1.50}}'.encode()
+        id: f'{{ "id":"{id}",\t"title": "{row["text"]}", "text": "13912345678", "n": 1.50}}'.encode()
         for id, row in zip(ids, rows, strict=False)
     }
     town.send([(f"key-{id}", raw) for id, raw in sent.items()], headers={"trace": "t"})
