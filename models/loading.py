@@ -38,7 +38,11 @@ class MemberCard(msgspec.Struct, frozen=True):
 class Calibrated:
     def __init__(self, model: Model, card: MemberCard) -> None:
         self.model, self.card, self.runtime = model, card, model.runtime
-        self.first_tier: Model = getattr(model, "first_tier", self)
+
+    @property
+    def first_tier(self) -> Model:
+        """Not stored: a model that held itself would outlive a swap, since the worker freezes the GC."""
+        return getattr(self.model, "first_tier", self)
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
         return self.card.calibrate(self.model.predict(messages))

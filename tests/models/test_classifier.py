@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -54,6 +56,17 @@ def test_on_a_cpu_a_message_gets_the_same_bits_alone_and_beside_awkward_ones(eve
         alone = everything_escalated.model.predict([message])
         assert np.array_equal(alone.probabilities[0], together.probabilities[row])
         assert alone.summaries[0] == together.summaries[row]
+
+
+def test_a_version_is_freed_without_the_garbage_collector(toy_cascade):
+    classifier = Classifier.open(toy_cascade, "cpu")
+    members = [weakref.ref(member) for member in classifier.model.model.members]
+    gc.freeze()
+    try:
+        del classifier
+        assert [member() for member in members] == [None, None]
+    finally:
+        gc.unfreeze()
 
 
 def test_an_empty_batch_decides_nothing(everything_escalated):
