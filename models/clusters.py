@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.sparse import coo_array, csr_array, vstack
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
-from models.ngrams import MAX_ROWS, TfIdf, count
+from models.ngrams import TfIdf, count_many
 from schemas.message import Message
 
 SMALLEST = 3
@@ -44,7 +44,7 @@ def headline(message: Message) -> str:
 
 
 def _vectors(texts: Sequence[str]) -> csr_array:
-    counts = vstack([count(texts[at : at + MAX_ROWS]) for at in range(0, len(texts), MAX_ROWS)], format="csr")
+    counts = count_many(texts)
     buckets, columns, holders = np.unique(counts.indices, return_inverse=True, return_counts=True)
     # Rarity is judged by the quietest period, or a flood about one site would make its name a common word.
     edges = counts.indptr[np.linspace(0, len(texts), _PERIODS + 1).astype(int)]

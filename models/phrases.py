@@ -26,13 +26,12 @@ _PHRASE = re.compile(rf"{_WORD}(?: {_WORD}){{1,4}}|\w{{2,24}}")
 
 def split_phrases(message: Message) -> list[str]:
     """Each once: words that come twice must be taken out twice to be missed."""
-    parts = (message.title[:MAX_CHARACTERS], message.text[:MAX_CHARACTERS])
-    return list(dict.fromkeys(phrase for part in parts for phrase in _PHRASE.findall(part)))
+    return list(dict.fromkeys(_pieces(message.title)[1::2] + _pieces(message.text)[1::2]))
 
 
 @lru_cache(maxsize=2)  # a title and a text, each cut many times over
 def _pieces(text: str) -> list[str]:
-    """Phrases, and what lies between them."""
+    """What lies between phrases, and the phrases, in turn."""
     return re.split(f"({_PHRASE.pattern})", text[:MAX_CHARACTERS])
 
 

@@ -9,7 +9,8 @@ from rich.table import Table
 from schemas.manifest import Manifest, Metrics
 from training.evaluation import Evaluation, Overlap
 from training.reading.row import excerpt
-from worker.report_page.wording import cautions, percent, wording
+from worker.figures import percent
+from worker.report_page.wording import cautions, wording
 from worker.terminal import printable
 
 

@@ -20,7 +20,8 @@ from worker.console.actions import ActionLog
 from worker.console.aside import Aside
 from worker.console.office import Office
 from worker.console.sessions import Sessions, derived
-from worker.console.wording import Wording, clock, percent
+from worker.console.wording import Wording, clock
+from worker.figures import percent
 
 STATIC = Path(__file__).with_name("static")
 SESSION_COOKIE, SIGN_IN_COOKIE, LANGUAGE_COOKIE = "paidan-session", "paidan-sign-in", "paidan-language"

@@ -47,7 +47,3 @@ def clock(moment: float | str, pattern: str = "%Y-%m-%d %H:%M") -> str:
     """In the sidecar's time zone."""
     parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment)
     return parsed.astimezone().strftime(pattern)
-
-
-def percent(share: float | None, sign: str = "") -> str:
-    return "–" if share is None else f"{share:{sign}.1%}"

@@ -8,8 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from training.evaluation import Evaluation, Overlap
 from training.metrics import calibration_bins, confusion, dispatch_curve
+from worker.figures import percent
 from worker.report_page import charts, tables
-from worker.report_page.wording import Language, cautions, percent, wording
+from worker.report_page.wording import Language, cautions, wording
 
 _FOLDER = Path(__file__).parent
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from training.evaluation import Evaluation, Overlap
+from worker.figures import percent
 
 Language = Literal["en", "zh"]
 _NAMED_LABELS = 8
@@ -12,10 +13,6 @@ _NAMED_LABELS = 8
 
 def wording(language: Language) -> dict[str, str]:
     return tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
 
 
 def cautions(evaluation: Evaluation, overlap: Overlap, language: Language) -> list[str]:
