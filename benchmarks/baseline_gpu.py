@@ -10,8 +10,8 @@ import transformers
 from torch import Tensor
 
 from benchmarks.baseline_models import TOKENS, text_of
+from models.model import Ids
 from models.networks.packing import pack, pad
-from models.runtimes import Ids
 from models.runtimes.batching import by_token_budget
 from schemas.message import Message
 

@@ -16,8 +16,8 @@ import msgspec
 
 from models.classifier import Classifier
 from schemas.recipe import DEFAULT_ENCODER, Recipe
-from training.data import Labelled, TrainingData
-from training.metrics import score
+from training.data.shares import Labelled, TrainingData
+from training.evaluation.metrics import score
 from training.recipes import load_recipe
 from training.version import train_version
 

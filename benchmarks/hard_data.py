@@ -11,10 +11,10 @@ import numpy as np
 from opencc import OpenCC
 
 from models.classifier import Classifier
-from models.masking import masked
 from models.phrases import split_phrases, without
+from models.text.masking import masked
 from schemas.message import Message
-from training.metrics import score
+from training.evaluation.metrics import score
 from training.reading import read_labelled, read_whole
 
 EXPLAINED = 300

@@ -17,18 +17,18 @@ import matplotlib.pyplot as plt
 from matplotlib.ticker import PercentFormatter
 
 from models.classifier import Classifier
-from models.folder import ModelFolder
-from models.masking import masked_id
+from models.store.folder import ModelFolder
+from models.text.masking import masked_id
 from schemas.corrections import correct, decode_routed
 from schemas.records import encode
 from scripts import services
 from scripts.audit import read_topics
 from scripts.deployment import Deployment, wait_for
-from training.evaluation import evaluate
+from training.evaluation.evaluate import evaluate
 from training.reading import Row, read_rows
 from training.train import train
-from worker.learning.auditing import submit_audits, waiting_audits
-from worker.learning.launch import start_retraining
+from worker.sidecar.launch import start_retraining
+from worker.state.auditing import submit_audits, waiting_audits
 
 BY = "benchmark"
 

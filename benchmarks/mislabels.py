@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from schemas.records import encode
-from training.checking import check
+from training.check import check
 from training.reading import read_labelled
 
 

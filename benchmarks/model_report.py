@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from benchmarks.model_tables import TABLES
-from models.files import read_json
+from models.store.files import read_json
 from schemas.manifest import Metrics
 
 

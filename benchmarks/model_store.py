@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from models.files import read_arrays, read_json, write_arrays, write_json
 from models.loading import MemberCard, load_model
 from models.members.ensemble import Merging, member_folder
 from models.model import Prediction
+from models.store.files import read_arrays, read_json, write_arrays, write_json
 from schemas.message import Message
 from schemas.recipe import EnsembleSettings, Recipe
-from training.folds import fit_folds
-from training.members import Job, fit_member
+from training.job import Job
+from training.members import fit_member
 from training.members.ensemble import Fitted, combine
+from training.members.stacking import fit_folds
 
 
 class Part(msgspec.Struct, frozen=True):

@@ -21,17 +21,17 @@ from benchmarks.model_report import Result, fill, markdown, read_results, result
 from benchmarks.model_store import Part, Store
 from benchmarks.model_tables import BASELINE, TABLES
 from models.classifier import decisions
-from models.files import write_json
-from models.folder import ModelFolder
 from models.loading import load_model
 from models.model import Model
 from models.runtimes import Hardware
+from models.store.files import write_json
+from models.store.folder import ModelFolder
 from schemas.message import Message
 from schemas.recipe import DEFAULT_ENCODER
-from training.calibration import review_threshold
-from training.data import Labelled, TrainingData, prepare
-from training.members import Job
-from training.metrics import score
+from training.calibration.thresholds import review_threshold
+from training.data.shares import Labelled, TrainingData, prepare
+from training.evaluation.metrics import score
+from training.job import Job
 
 log = logging.getLogger("benchmark")
 

@@ -27,7 +27,7 @@ from scripts.deployment import Deployment, WorkerProcess
 from scripts.services import Kafka
 from training.reading import read_rows
 from training.train import train
-from worker.demo import SAMPLE, TARGET_ACCURACY
+from worker.cli.demo import SAMPLE, TARGET_ACCURACY
 
 FILES = sorted(SAMPLE.glob("*.jsonl"))
 TOPIC_LIMIT = 200_000

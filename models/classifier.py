@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from models.folder import ModelFolder
 from models.loading import Calibrated, load_model
-from models.masking import masked
 from models.model import CANARIES, Prediction
 from models.phrases import telling_phrases
 from models.runtimes import Device, Hardware
+from models.store.folder import ModelFolder
+from models.text.masking import masked
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest
 from schemas.message import Candidate, Decision, Message, Phrase

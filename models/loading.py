@@ -9,9 +9,9 @@ import msgspec
 
 from models.combiners import Pool
 from models.combiners.prior import WithPrior
-from models.files import read_json
 from models.model import Model, Prediction
 from models.runtimes import Hardware
+from models.store.files import read_json
 from schemas.message import Message
 
 # Names, so that a kind's libraries are imported only when a version uses it.

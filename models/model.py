@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from schemas.message import DAY_ATTRIBUTES, DecidedBy, Message
 
+Ids = NDArray[np.int64]  # a text's tokens
 Probabilities = NDArray[np.float64]  # a row per message, a column per label
 
 _EDITION = tuple((name, "8") for name in DAY_ATTRIBUTES)  # so that no recipe finds one missing
@@ -51,3 +52,15 @@ class Model(Protocol):
 def softmax(scores: NDArray[np.floating]) -> Probabilities:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+class Decoded(NamedTuple):
+    """What the pointer-generator wrote for one message, up to and past its end token."""
+
+    ids: Ids
+    copied_from: Ids  # for each id, a position in the source, or -1 where the source lacks it
+    attention: NDArray[np.float32]  # for each source position, summed over the summary
+
+    def until(self, end_id: int) -> "Decoded":
+        length = [*self.ids.tolist(), end_id].index(end_id)
+        return Decoded(self.ids[:length], self.copied_from[:length], self.attention)

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from models.masking import masked
 from models.model import Model
-from models.text import MAX_CHARACTERS
+from models.text.masking import masked
+from models.text.normalising import MAX_CHARACTERS
 from schemas.message import Message, Phrase
 
 PHRASES = 3

@@ -1,14 +1,11 @@
-"""The [console] section of paidan.toml, and what the console stores. Every message in it is masked."""
+"""What the console stores. Every message in it is masked."""
 
-from pathlib import Path
 from typing import Literal
 
 import msgspec
-from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from schemas.message import Candidate, Message, ReviewReason
 from schemas.stored import Stored
-from schemas.stream import Section
 
 Role = Literal["reviewer", "operator"]
 ChoiceState = Literal["pending", "sending", "sent", "overtaken", "lost"]
@@ -18,14 +15,6 @@ Deed = Literal[
     "retrain", "promote", "rollback",
     "add_user", "remove_user", "change_password", "change_role",
 ]  # fmt: skip
-
-
-class Console(Section):
-    folder: Path = Path("var/console")  # for the accounts and the record of actions
-    session_hours: PositiveFloat = 12
-    hold_seconds: float = Field(default=120, ge=1)
-    undo_seconds: NonNegativeFloat = 5
-    rising_days: NonNegativeFloat = 7  # 0 keeps no messages for it
 
 
 class PasswordHash(msgspec.Struct, frozen=True):

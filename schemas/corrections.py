@@ -2,8 +2,8 @@
 
 import msgspec
 
+from schemas.config.stream import Stream
 from schemas.records import BadRecord, Closure, Input, RoutedRecord, decode_input, decode_json
-from schemas.stream import Stream
 
 AUDIT_KEY = b"#audit:"  # audit labels share the topic, so that it can rebuild them too
 MAX_REVISION = 2**31
@@ -78,3 +78,10 @@ def decode_correction(key: bytes | None, raw: bytes, name: str, stream: Stream) 
     from_review = record.sent_to == stream.review_topic if record.sent_to else record.previous_label is None
     # A record from the review topic already says "review": true, and whoever settles it may leave that.
     return Correction(record, input, from_review, record.review and not from_review)
+
+
+def routed_of(raw: bytes | None) -> RoutedRecord | None:
+    try:
+        return decode_routed(raw or b"")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None

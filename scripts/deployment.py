@@ -20,10 +20,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from schemas.config import load_config
 from scripts.audit import Audit, audit
 from scripts.services import free_port
-from worker.backlog import Backlog, read_backlog
-from worker.kafka import deadline, open_admin, open_consumer
-from worker.scaffold import config_table
-from worker.topics import create_topics, partitions_of
+from worker.cli.init import config_table
+from worker.kafka.backlog import Backlog, read_backlog
+from worker.kafka.clients import deadline, open_admin, open_consumer
+from worker.kafka.topics import create_topics, partitions_of
 
 PAIDAN = (sys.executable, "-m", "worker")
 T = TypeVar("T")

@@ -1,7 +1,7 @@
-"""Derives models/data/radicals.txt from Unicode's Unihan database.
+"""Derives models/text/data/radicals.txt from Unicode's Unihan database.
 
 apt-get install unicode-data
-python scripts/derive_radicals.py /usr/share/unicode > models/data/radicals.txt
+python scripts/derive_radicals.py /usr/share/unicode > models/text/data/radicals.txt
 """
 
 import bz2

@@ -1,7 +1,7 @@
-"""Derives models/data/simplified.txt from Unicode's Unihan database.
+"""Derives models/text/data/simplified.txt from Unicode's Unihan database.
 
 apt-get install unicode-data
-python scripts/derive_simplified.py /usr/share/unicode > models/data/simplified.txt
+python scripts/derive_simplified.py /usr/share/unicode > models/text/data/simplified.txt
 """
 
 import bz2

@@ -16,16 +16,16 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from models.folder import this_user
+from models.store.folder import this_user
 from schemas.config import Config, load_config
 from schemas.errors import PaidanError
 from scripts.deployment import PAIDAN, WorkerProcess
 from scripts.services import Kafka, Redis
 from training.train import train
+from worker.cli.demo import SAMPLE, TARGET_ACCURACY
+from worker.cli.init import write_config
 from worker.console.accounts import Accounts, random_password
-from worker.demo import SAMPLE, TARGET_ACCURACY
-from worker.scaffold import write_config
-from worker.topics import create_topics
+from worker.kafka.topics import create_topics
 
 FIRST_USER = "admin"
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from models.folder import ModelFolder
 from models.runtimes import Device
+from models.store.folder import ModelFolder
+from models.store.rows import RowStore
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
-from training.data import TrainingData
+from training.data.shares import TrainingData, rows_from_files
 from training.recipes import load_recipe, shrunk, with_encoder
-from training.rows import RowStore, rows_from_files
 from training.version import train_version
 
 

@@ -11,24 +11,24 @@ import msgspec
 import numpy as np
 
 from models.classifier import decisions
-from models.files import write_json
-from models.folder import MANIFEST, ModelFolder, checksum
 from models.loading import load_model
 from models.model import Prediction
 from models.runtimes import Device, Hardware
+from models.store.files import write_json
+from models.store.folder import MANIFEST, ModelFolder, checksum
+from models.store.rows import RowStore
+from models.store.workspace import workspace
 from schemas.manifest import Manifest, Metrics
 from schemas.recipe import Recipe
 from schemas.stored import StoredRow
-from training.calibration import dispatchable_rows, proven_labels, review_threshold
-from training.cross_fitting import borrow_opinions, cross_fitted
-from training.data import TrainingData, prepare
-from training.members import Job
-from training.metrics import score
+from training.calibration.cross_fitting import borrow_opinions, cross_fitted
+from training.calibration.thresholds import dispatchable_rows, proven_labels, review_threshold
+from training.data.shares import TrainingData, prepare
+from training.data.split import SPLIT_FILE, Examples
+from training.evaluation.metrics import score
+from training.job import Job
 from training.progress import predict
-from training.rows import RowStore
-from training.self_training import self_train
-from training.split import SPLIT_FILE, Examples
-from training.workspace import workspace
+from training.retraining.self_training import self_train
 
 log = logging.getLogger(__name__)
 

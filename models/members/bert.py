@@ -7,11 +7,11 @@ from typing import Self
 
 import msgspec
 
-from models.files import read_json
-from models.model import CANARIES, Prediction, softmax
-from models.runtimes import Hardware, Ids, Network
+from models.model import CANARIES, Ids, Prediction, softmax
+from models.runtimes import Hardware, Network
 from models.runtimes.reference import check_against_fp32
-from models.tokens import Vocabulary
+from models.store.files import read_json
+from models.text.tokens import Vocabulary
 from schemas.message import Message
 
 READING_FILE = "reading.json"

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from models.combiners import Combiner
-from models.files import read_json
 from models.loading import load_model
 from models.model import Model, Prediction
 from models.runtimes import Hardware
+from models.store.files import read_json
 from schemas.message import Message
 
 

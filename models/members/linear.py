@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from models.files import read_arrays, write_arrays
 from models.model import CANARIES, Prediction, softmax
-from models.ngrams import MAX_ROWS, TfIdf, count
 from models.runtimes import Hardware
-from models.scope import Scope
+from models.store.files import read_arrays, write_arrays
+from models.text.ngrams import MAX_ROWS, TfIdf, count
+from models.text.scope import Scope
 from schemas.message import Message
 
 Blocks = dict[str, tuple[TfIdf, NDArray[np.float32]]]  # by field: its features, and their weights

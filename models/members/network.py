@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
-from models.files import read_json
-from models.lexicon import LEXICON_FILE, Lexicon
-from models.model import CANARIES, Prediction, softmax
-from models.runtimes import Hardware, Ids
+from models.model import CANARIES, Ids, Prediction, softmax
+from models.runtimes import Hardware
 from models.runtimes.reference import check_against_fp32
+from models.store.files import read_json
+from models.text.lexicon import LEXICON_FILE, Lexicon
 from schemas.message import Message
 
 Read = Callable[[Sequence[Message]], list[Ids]]

@@ -14,12 +14,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.clauses import ClausePicker
-from models.files import read_json
 from models.members.bert import READING_FILE, NetworkReader
-from models.model import Prediction, softmax
-from models.runtimes import Decoded, Hardware, Ids, Summariser
-from models.tokens import Tokens, Vocabulary
+from models.model import Decoded, Ids, Prediction, softmax
+from models.runtimes import Hardware, Summariser
+from models.store.files import read_json
+from models.text.clauses import ClausePicker
+from models.text.tokens import Tokens, Vocabulary
 from schemas.message import Message
 
 

@@ -7,12 +7,13 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from models.attributes import FIXED_POINT, Attributes
-from models.doc2vec import DocumentVectors
-from models.files import read_json
-from models.lexicon import Splitter
 from models.members.network import NetworkMember
-from models.runtimes import Hardware, Ids
+from models.model import Ids
+from models.runtimes import Hardware
+from models.store.files import read_json
+from models.text.attributes import FIXED_POINT, Attributes
+from models.text.doc2vec import DocumentVectors
+from models.text.lexicon import Splitter
 from schemas.message import Message
 
 FEATURES_FILE = "features.json"

@@ -8,7 +8,6 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from models.files import read_json, write_json, write_whole
 from models.networks.bert import BertClassifier, BertShape
 from models.networks.bigru import TextBiGru
 from models.networks.dnn import Dnn
@@ -19,6 +18,7 @@ from models.networks.stacknet import StackNet, StackShape
 from models.networks.text import TextNetwork, TextShape
 from models.networks.textcnn import TextCnn
 from models.networks.udcnn import UdcnnLstm
+from models.store.files import read_json, write_json, write_whole
 from schemas.recipe import NetworkName
 
 TEXT_NETWORKS: dict[NetworkName, Callable[[TextShape], TextNetwork]] = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention.varlen import varlen_attn
 
-from models.runtimes import Ids
+from models.model import Ids
 
 
 def send(array: NDArray[Any], device: torch.device) -> Tensor:

@@ -8,8 +8,8 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
-from models.attributes import ATTRIBUTES, FIXED_POINT
 from models.networks.packing import Layout
+from models.text.attributes import ATTRIBUTES, FIXED_POINT
 
 CONTEXT = 8
 

@@ -5,28 +5,16 @@ from ctypes.util import find_library
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
+from models.model import Decoded, Ids
 from schemas.errors import PaidanError
 
 Device = Literal["auto", "cpu", "cuda"]
-Ids = NDArray[np.int64]
-
-
-class Decoded(NamedTuple):
-    """What the pointer-generator wrote for one message, up to and past its end token."""
-
-    ids: Ids
-    copied_from: Ids  # for each id, a position in the source, or -1 where the source lacks it
-    attention: NDArray[np.float32]  # for each source position, summed over the summary
-
-    def until(self, end_id: int) -> "Decoded":
-        length = [*self.ids.tolist(), end_id].index(end_id)
-        return Decoded(self.ids[:length], self.copied_from[:length], self.attention)
 
 
 class Network(Protocol):

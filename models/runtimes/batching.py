@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import torch
 
-from models.runtimes import Ids
+from models.model import Ids
 
 T = TypeVar("T")
 

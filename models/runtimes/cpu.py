@@ -13,7 +13,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from models.runtimes import Decoded, Ids, Summariser
+from models.model import Decoded, Ids
+from models.runtimes import Summariser
 
 ONNX_FILE = "network.onnx"
 

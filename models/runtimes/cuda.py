@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from models.model import Ids
 from models.networks import load_network
-from models.runtimes import Ids, Summariser
+from models.runtimes import Summariser
 from models.runtimes.plain import classify, summarise
 
 

@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from models.model import Decoded, Ids
 from models.networks.packing import pack, pad
-from models.runtimes import Decoded, Ids
 from models.runtimes.batching import in_batches
 
 TOKEN_BUDGETS = {"cpu": 2_048, "cuda": 65_536}

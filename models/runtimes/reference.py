@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.files import read_json
 from models.runtimes import Network
+from models.store.files import read_json
 from schemas.errors import PaidanError
 
 REFERENCE_FILE = "reference.json"

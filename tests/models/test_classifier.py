@@ -10,7 +10,7 @@ from models.classifier import Classifier, decisions
 from models.model import Prediction
 from schemas.errors import PaidanError
 from schemas.message import Message
-from tests import toy
+from tests.support import toy
 
 AWKWARD = [
     Message(" \n\t"),

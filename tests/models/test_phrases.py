@@ -6,7 +6,7 @@ import pytest
 from models.classifier import Classifier
 from models.phrases import split_phrases, without
 from schemas.message import Message
-from tests import toy
+from tests.support import toy
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 
 from models.classifier import Classifier
 from schemas.message import Message
-from tests import toy
+from tests.support import toy
 
 LINEAR = {"kind": "linear"}
 

@@ -3,17 +3,17 @@ import pytest
 from tqdm import tqdm
 
 from models.classifier import Classifier
-from models.folder import ModelFolder
 from models.members.ptr4bert import Reader, Reading
+from models.store.folder import ModelFolder
+from models.store.workspace import workspace
 from schemas.errors import PaidanError
-from tests import toy
-from training import export, loop, summariser
-from training.encoders import open_encoder
+from tests.support import toy
+from training.data.split import Examples
 from training.members.ptr4bert import compose_out_of_fold
+from training.neural import export, loop, summariser
+from training.neural.encoders import open_encoder
 from training.recipes import BUILT_IN, load_recipe, with_encoder
-from training.split import Examples
 from training.train import train
-from training.workspace import workspace
 
 UNSEEN = toy.rows(100, seed=1)
 

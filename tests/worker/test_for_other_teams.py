@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 from schemas.records import BadRecord, decode_input
 from scripts.deployment import WorkerProcess, wait_for
 from scripts.json_schemas import FOLDER, TYPES, json_schema
-from tests.worker.traffic import contents, record, route_all, routed, traffic
+from tests.support.traffic import contents, record, route_all, routed, traffic
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "department_consumer.py"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from models.combiners import Combiner
 from models.model import Probabilities
 from schemas.recipe import EnsembleSettings
-from training.members import Job
+from training.job import Job
 
 
 class Opinions(NamedTuple):

@@ -2,9 +2,9 @@
 
 from models.combiners import Pool
 from schemas.recipe import EnsembleSettings
-from training.calibration import fit_pool
+from training.calibration.thresholds import fit_pool
 from training.combiners import Opinions
-from training.members import Job
+from training.job import Job
 
 
 def fit(settings: EnsembleSettings, opinions: Opinions, job: Job) -> Pool:

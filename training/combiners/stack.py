@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from models.combiners import Pool, Stack
 from models.combiners.stack import tree_inputs
 from schemas.recipe import EnsembleSettings
-from training.calibration import fit_pool
+from training.calibration.thresholds import fit_pool
 from training.combiners import Opinions
-from training.members import Job
+from training.job import Job
 
 # The paper gives no settings. These are cautious, since the trees only correct a good start.
 _TREES = {"max_depth": 3, "eta": 0.1, "lambda": 10, "min_child_weight": 5, "max_bin": 64, "nthread": 1}

@@ -11,7 +11,7 @@ import numpy as np
 from models.combiners import Vote
 from schemas.recipe import EnsembleSettings
 from training.combiners import Opinions, pool
-from training.members import Job
+from training.job import Job
 
 WEIGHTS = [(1, 2), *product(range(1, 5), repeat=2)]  # the paper's table 3; its choice wins a draw
 

@@ -3,13 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from models.files import write_json
 from models.members.bert import READING_FILE, Bert, Reading, read_start
-from models.model import Prediction
-from models.runtimes import Ids
+from models.model import Ids, Prediction
+from models.store.files import write_json
 from schemas.recipe import BertSettings
-from training.fine_tuning import fit_classifier, start_encoder
-from training.members import Job
+from training.job import Job
+from training.neural.fine_tuning import fit_classifier, start_encoder
 from training.progress import in_chunks
 
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.files import write_json
 from models.members.ensemble import Merging, member_folder
 from models.model import Prediction, Probabilities
+from models.store.files import write_json
 from schemas.recipe import EnsembleSettings, MemberSettings
-from training.calibration import escalation_share
+from training.calibration.thresholds import escalation_share
 from training.combiners import Opinions, fit_combiner
-from training.folds import fit_folds
-from training.members import Job, fit_member
+from training.job import Job
+from training.members import fit_member
+from training.members.stacking import fit_folds
 
 
 class Fitted(NamedTuple):

@@ -7,11 +7,11 @@ import numpy as np
 from models.members.linear import Linear
 from models.model import Prediction, Probabilities, softmax
 from schemas.recipe import LinearSettings
-from training.calibration import fit_pool
-from training.members import Job
-from training.scope import fit_scope
-from training.split import Examples
-from training.svm import SvmFitter
+from training.calibration.thresholds import fit_pool
+from training.data.split import Examples
+from training.job import Job
+from training.members.scope import fit_scope
+from training.members.svm import SvmFitter
 
 
 def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import torch
 
-from models.files import write_json
-from models.lexicon import LEXICON_FILE, Lexicon, Splitter
 from models.members.network import NetworkMember
 from models.model import CANARIES, Prediction
 from models.networks import text_network
 from models.networks.text import TextShape
+from models.store.files import write_json
+from models.text.lexicon import LEXICON_FILE, Lexicon, Splitter
 from schemas.recipe import NetworkSettings
-from training.members import Job
-from training.small_networks import common_tokens, fit_small_network, save_small_network
+from training.job import Job
+from training.neural.small_networks import common_tokens, fit_small_network, save_small_network
 
 
 def fit(settings: NetworkSettings, job: Job, folder: Path) -> Prediction:
@@ -44,7 +44,7 @@ def _fit(settings: NetworkSettings, job: Job, folder: Path, scratch: Path) -> di
         )
     )
     if pretrained:
-        from training.vectors import fit_word_vectors  # gensim takes a second to import
+        from training.neural.vectors import fit_word_vectors
 
         ids, vectors = fit_word_vectors(list(numbered.values()), settings, job.recipe.seed)
         network.words.weight.data[ids] = torch.from_numpy(vectors)

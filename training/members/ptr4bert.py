@@ -9,22 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from models.clauses import BITS, PUNCTUATION, ClausePicker, pair_buckets
-from models.files import write_json
 from models.members.bert import READING_FILE
 from models.members.ptr4bert import Digest, Ptr4Bert, Reader, Reading
-from models.model import Prediction
+from models.model import Ids, Prediction
 from models.networks.bert import BertClassifier
-from models.runtimes import Ids
-from models.tokens import Vocabulary
+from models.store.files import write_json
+from models.text.clauses import BITS, PUNCTUATION, ClausePicker, pair_buckets
+from models.text.tokens import Vocabulary
 from schemas.errors import PaidanError
 from schemas.recipe import Ptr4BertSettings
-from training.fine_tuning import fit_classifier, start_encoder
-from training.members import Job
+from training.data.split import Examples
+from training.job import Job
+from training.members.salience import salience
+from training.neural.fine_tuning import fit_classifier, start_encoder
+from training.neural.summariser import fit_summariser, titled_pairs
 from training.progress import in_chunks
-from training.salience import salience
-from training.split import Examples
-from training.summariser import fit_summariser, titled_pairs
 
 log = logging.getLogger(__name__)
 

@@ -9,18 +9,18 @@ from statistics import median
 
 import torch
 
-from models.attributes import Attributes, measure
-from models.files import write_json
-from models.lexicon import Splitter
 from models.members.stacktext import FEATURES_FILE, Features, StackText
 from models.model import CANARIES, Prediction
 from models.networks.stacknet import StackNet, StackShape
+from models.store.files import write_json
+from models.text.attributes import Attributes, measure
+from models.text.lexicon import Splitter
 from schemas.message import Message
 from schemas.recipe import StackTextSettings
-from training.members import Job
+from training.job import Job
+from training.neural.small_networks import common_tokens, fit_small_network, save_small_network
+from training.neural.vectors import fit_document_vectors
 from training.progress import in_chunks
-from training.small_networks import common_tokens, fit_small_network, save_small_network
-from training.vectors import fit_document_vectors
 
 
 def fit(settings: StackTextSettings, job: Job, folder: Path) -> Prediction:

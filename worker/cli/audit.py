@@ -1,26 +1,25 @@
+"""`paidan audit`."""
+
+import asyncio
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from worker.cli.stream_options import DEFAULT_CONFIG, By, ConfigFile, StreamName
+from models.store.folder import this_user
+from schemas.config import load_config
+from training.reading import read_rows
+from worker.cli.options import DEFAULT_CONFIG, By, ConfigFile, StreamName
+from worker.cli.terminal import printable
+from worker.state.auditing import for_a_person, submit_audits, waiting_audits
 
 
-def audit(
+def command(
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The sample, labelled.")] = None,
     path: ConfigFile = DEFAULT_CONFIG,
     stream: StreamName = None,
     by: By = None,
 ) -> None:
-    """Print the audit sample as JSON Lines. With FILE, record the labels that were filled in."""
-    import asyncio
-
-    from models.folder import this_user
-    from schemas.config import load_config
-    from training.reading import read_rows
-    from worker.learning.auditing import for_a_person, submit_audits, waiting_audits
-    from worker.terminal import printable
-
     config = load_config(path)
     name = config.choose(stream)
     if file is None:

@@ -1,26 +1,96 @@
+"""`paidan check`."""
+
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from schemas.findings import Findings, Group
 from schemas.layout import AUTOMATIC, Layout
+from schemas.records import encode
+from training.calibration.thresholds import LEAST_EVIDENCE
+from training.check import check
 from worker.cli.file_options import FORMATS, reads_files
+from worker.cli.terminal import printable
+
+_ROWS_OF_A_GROUP = 3
 
 
 @reads_files(labels=True)
-def check(
+def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Messages, as {FORMATS}.")],
     json: Annotated[bool, typer.Option("--json", help="Print every finding, as one JSON object.")] = False,
     top: Annotated[int, typer.Option(min=1, help="How many findings of each kind to print.")] = 10,
     layout: Layout = AUTOMATIC,
 ) -> None:
-    """Find duplicates, misspelt labels and likely mislabels, before training."""
-    from schemas.records import encode
-    from training.checking import check
-    from worker.check_reports import print_findings
-
     findings = check(files, layout)
     if json:
         print(encode(findings).decode())
     else:
         print_findings(findings, top)
+
+
+def print_findings(findings: Findings, top: int) -> None:
+    for file in findings.files:
+        print(printable(f"{file.path}: {file.rows:,} messages, {file.labelled:,} labelled."))
+    print(f"{len(findings.labels):,} labels.")
+    sections = _sections(findings)
+    for (title, advice), lines in sections.items():
+        if lines:
+            print(f"\n{title} ({len(lines):,}). {advice}")
+            print(*(f"  {printable(line)}" for line in lines[:top]), sep="\n")
+            if len(lines) > top:
+                print(f"  and {len(lines) - top:,} more: see --top or --json.")
+    if clean := [title.lower() for (title, _), lines in sections.items() if not lines]:
+        print(f"\nNone found: {', '.join(clean)}.")
+    if findings.mislabels is None:
+        print(f"Mislabels were not looked for. That takes two labels with {LEAST_EVIDENCE} messages each.")
+
+
+def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:
+    sizes, problems = findings.labels, Counter(each.problem for each in findings.unreadable)
+    first = {each.problem: each.place for each in reversed(findings.unreadable)}
+    sections = {
+        ("Problems with rows", "`train` stops at these, unless it is given --skip-bad-rows."): [
+            f"{rows:,} where {problem} (first, {first[problem]})" for problem, rows in problems.most_common()
+        ],
+        ("Similar labels", "If two are one department, spell them alike."): [
+            f"{each.rarer!r} ({sizes[each.rarer]:,} rows) and {each.commoner!r} ({sizes[each.commoner]:,})"
+            for each in findings.similar_labels
+        ],
+        ("Tiny labels", f"With under {LEAST_EVIDENCE} different messages, a label always goes to review."): [
+            f"{label}: {rows}" for label, rows in reversed(findings.tiny_labels.items())
+        ],
+        ("Conflicting labels", "The same or nearly the same message has several."): [
+            _line(group) for group in findings.conflicts
+        ],
+        ("Duplicates", "Training keeps each group on one side of its split."): [
+            _line(group) for group in findings.duplicates
+        ],
+        ("Repeated ids", "Departments keep only one message of each id."): [
+            f"{group.rows[0].id}: {_line(group)}" for group in findings.repeated_ids
+        ],
+    }
+    if len(findings.files) > 1:
+        sections["Overlaps between files", "A model scores too well on rows that it was trained on."] = [
+            f"{each.rows:,} rows of {each.path} have a duplicate in {each.other}" for each in findings.overlap
+        ]
+    if findings.mislabels is not None:
+        sections["Likely mislabels", "The likeliest come first. Read each: the model errs too."] = [
+            f"{each.row.place}: {each.row.label} → {each.likelier} ({each.confidence:.0%}) “{each.excerpt}”"
+            for each in findings.mislabels
+        ]
+    return sections
+
+
+def _line(group: Group) -> str:
+    """One row of each label comes first, so that a conflict shows however large the group."""
+    firsts = {row.label: row for row in reversed(group.rows)}.values()
+    shown = list(dict.fromkeys([*reversed(firsts), *group.rows]))[:_ROWS_OF_A_GROUP]
+    file = shown[0].place.rpartition(", ")[0] + ", "
+    places = [shown[0].place, *(row.place.removeprefix(file) for row in shown[1:])]
+    if len(firsts) > 1:
+        places = [f"{place} ({row.label or 'no label'})" for place, row in zip(places, shown, strict=True)]
+    places += ["…"] * (len(group.rows) > len(shown))
+    return f"“{group.excerpt}” in {len(group.rows):,} rows: {'; '.join(places)}"

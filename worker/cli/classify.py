@@ -1,15 +1,21 @@
+"""`paidan classify`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from models.classifier import Classifier
 from schemas.layout import AUTOMATIC, Layout
+from training.evaluation.classify import classify
+from training.evaluation.results import write_results
+from training.reading import read_rows
 from worker.cli.file_options import FORMATS, naming_bad_rows, reads_files
-from worker.cli.model_options import Device, Folder, Version
+from worker.cli.options import Device, Folder, Version
 
 
 @reads_files(labels=False)
-def classify(
+def command(
     folder: Folder,
     file: Annotated[Path, typer.Argument(metavar="FILE", help=f"Messages, as {FORMATS}.")],
     out: Annotated[
@@ -21,12 +27,6 @@ def classify(
     device: Device = "auto",
     layout: Layout = AUTOMATIC,
 ) -> None:
-    """Print a routed record for each row, as JSON Lines, or write a spreadsheet."""
-    from models.classifier import Classifier
-    from training.classifying import classify
-    from training.reading import read_rows
-    from worker.results import write_results
-
     classifier = Classifier.open(folder, device, version=version, why=why)
     with naming_bad_rows("got no record. All others did.") as on_bad_row:
         write_results(classify(classifier, read_rows(file, on_bad_row, layout), stream), out, file)

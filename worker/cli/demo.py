@@ -1,21 +1,109 @@
+"""`paidan demo`."""
+
+import asyncio
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from confluent_kafka import Producer
 
+from schemas.config import Config, Kafka, Monitor
+from schemas.config.stream import Stream
 from schemas.layout import AUTOMATIC, Layout
+from schemas.records import STANDARD_FIELDS
+from training.reading import Row, batches, read_rows
 from worker.cli.file_options import reads_files
+from worker.cli.init import config_table
+from worker.cli.send import send_rows
+from worker.cli.tail import as_line
+from worker.cli.terminal import printable
+from worker.kafka.reading import arrivals
+from worker.process.service import serve, unwrapped
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+HOLD_OUT_EVERY = 12
+TARGET_ACCURACY = 0.8  # the sample has too few rows to show that any threshold reaches the usual 95%
+WINDOW_BYTES = 200_000  # the in-process broker keeps only a few megabytes of each partition
 
 
 @reads_files(labels=False)
-def demo(
+def command(
     recipe: Annotated[str, typer.Option(help="`fast` takes seconds and downloads nothing.")] = "cascade",
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this model, and train none.")] = None,
     messages: Annotated[Path | None, typer.Option(metavar="FILE", help="Send these, not samples.")] = None,
     encoder: Annotated[str | None, typer.Option(help="A BERT-family hub name or local folder.")] = None,
     layout: Layout = AUTOMATIC,
 ) -> None:
-    """Train on sample messages, and route others through a built-in broker. Needs no Kafka."""
-    from worker.demo import run_demo
+    to_learn, held_out = split_sample()
+    rows = list(read_rows(messages, layout=layout)) if messages else held_out
+    with tempfile.TemporaryDirectory(prefix="paidan-demo-") as scratch:
+        if model is None:
+            from training.train import train
 
-    run_demo(recipe, model, messages, encoder, layout)
+            print(f"Training {recipe} on {len(to_learn)} model-written sample messages.")
+            print(f"With so few, automatic dispatch aims at {TARGET_ACCURACY:.0%} accuracy.", flush=True)
+            file, model = Path(scratch, "sample.jsonl"), Path(scratch, "model")
+            file.write_bytes(b"\n".join(row.raw for row in to_learn))
+            train([file], model, recipe, encoder=encoder, small=True, target_accuracy=TARGET_ACCURACY)
+        table = config_table(model, "localhost", "messages", "citizen.messages")
+        stream = Stream(**table["streams"]["messages"])
+        with embedded_broker([stream.topic, stream.corrections_topic, *stream.output_topics]) as bootstrap:
+            print(f"\nSending {len(rows):,} messages to {stream.topic}. They arrive in:\n", flush=True)
+            counts = asyncio.run(_route(_config(bootstrap, stream), rows))
+    print(f"\n{counts.total():,} of {len(rows):,} messages arrived.")
+    labels = {topic: label for label, topic in stream.routes.items()} | {stream.review_topic: "for a person"}
+    for topic in stream.output_topics:
+        print(printable(f"{counts[topic]:7,}  {topic}  {labels.get(topic, 'unreadable')}"))
+
+
+def split_sample() -> tuple[list[Row], list[Row]]:
+    """Rows to train on, and others to stream, with the departments taking turns."""
+    departments = [read_rows(file) for file in sorted(SAMPLE.glob("*.jsonl"))]
+    to_learn: list[Row] = []
+    held_out: list[Row] = []
+    for turn, rows in enumerate(zip_longest(*departments), start=1):
+        (to_learn if turn % HOLD_OUT_EVERY else held_out).extend(row for row in rows if row)
+    return to_learn, held_out
+
+
+@contextmanager
+def embedded_broker(topics: list[str]) -> Iterator[str]:
+    """It listens on loopback for as long as its owner lives, and creates a topic when asked about it."""
+    owner = Producer({"test.mock.num.brokers": 1, "log_level": 3})
+    for topic in topics:
+        (broker,) = owner.list_topics(topic, timeout=30).brokers.values()
+    yield f"{broker.host}:{broker.port}"
+    del owner
+
+
+def _config(bootstrap: str, stream: Stream) -> Config:
+    """Built without the environment, whose PAIDAN_KAFKA__BOOTSTRAP could send samples to real departments."""
+    return Config.model_construct(
+        kafka=Kafka(bootstrap=bootstrap),
+        monitor=Monitor(port=0),
+        streams={"messages": stream.model_copy(update={"allow_expiry": True})},
+    )
+
+
+async def _route(config: Config, rows: list[Row]) -> Counter[str]:
+    topics, stop = config.streams["messages"].output_topics, asyncio.Event()
+    counts: Counter[str] = Counter()
+    with unwrapped():
+        async with (
+            asyncio.TaskGroup() as tasks,
+            aclosing(arrivals(config.kafka, topics, None, True)) as arrived,
+        ):
+            tasks.create_task(serve(config, stop))
+            for window in batches(rows, len(rows), WINDOW_BYTES):
+                await send_rows(config, "messages", window)
+                for _ in window:
+                    record = await anext(arrived)
+                    counts[record.topic] += 1
+                    print(as_line(record, STANDARD_FIELDS, max(map(len, topics))), flush=True)
+            stop.set()
+    return counts

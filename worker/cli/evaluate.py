@@ -1,16 +1,29 @@
+"""`paidan evaluate`."""
+
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 import typer
 
+from models.classifier import Classifier
+from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
+from training.evaluation.evaluate import Evaluation, Overlap, evaluate, overlap_with_training
+from training.evaluation.figures import percent
+from training.evaluation.report_page.wording import cautions, wording
+from training.evaluation.whole_file import whole_file
 from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
-from worker.cli.model_options import Device, Folder, Version
+from worker.cli.options import Device, Folder, Version
+from worker.cli.printing import headline, print_table
+from worker.cli.terminal import printable
 
 
 @reads_files(labels=True)
-def evaluate(
+def command(
     folder: Folder,
     file: Annotated[Path, typer.Argument(metavar="FILE", help=f"Labelled {FORMATS}.")],
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
@@ -23,15 +36,6 @@ def evaluate(
     skip_bad_rows: SkipBadRows = False,
     layout: Layout = AUTOMATIC,
 ) -> None:
-    """Score a model on labelled messages that it was not trained on."""
-    from contextlib import nullcontext
-
-    from models.classifier import Classifier
-    from models.folder import ModelFolder
-    from training.evaluation import evaluate, overlap_with_training
-    from worker.reports import print_evaluation, print_evaluation_json, print_warnings
-    from worker.whole_file import whole_file
-
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise PaidanError(f"--report {report}: the name must end in .html.")
     classifier = Classifier.open(folder, device, version=version)
@@ -39,7 +43,7 @@ def evaluate(
         evaluation = evaluate(classifier, file, layout, skip_bad_rows)
         overlap = overlap_with_training(evaluation, ModelFolder(folder))
         if page:
-            from worker.report_page.rendering import render
+            from training.evaluation.report_page.rendering import render
 
             page.write_text(render(evaluation, overlap, language), encoding="utf-8", errors="replace")
     if json:
@@ -47,3 +51,50 @@ def evaluate(
     else:
         print_evaluation(evaluation)
     print_warnings(evaluation, overlap)
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    classifier, metrics = evaluation.classifier, evaluation.metrics
+    words = wording("en")
+    print(f"Version {classifier.version}, on {classifier.runtime}\n{headline(metrics)}\n")
+    figures = []
+    for name, interval in metrics.intervals.items():
+        value, low, high = map(
+            "{:.3f}".format if name == "macro_f1" else percent, (getattr(metrics, name), *interval)
+        )
+        figures.append([words[name], value, f"{low} to {high}"])
+    print_table(["", "", words["interval"]], figures)
+    shares = (f"{share:.1%} at {float(target):.0%}" for target, share in metrics.hindsight_share.items())
+    print(f"\nRead off this file's curve, in hindsight, it could dispatch {', '.join(shares)} accuracy.")
+    for reason, count in metrics.review_reasons.items():
+        print(f"To review: {count:,}. {words[reason]}.")
+    print()
+    notes = dict.fromkeys(classifier.manifest.unproven_labels, words["unproven_tag"])
+    notes |= dict.fromkeys(evaluation.unknown_labels(), words["unknown_tag"])
+    rows = [
+        [
+            f"{label} ({notes[label]})" if label in notes else label,
+            f"{scored.rows:,}",
+            *(f"{value:.3f}" for value in (scored.precision, scored.recall, scored.f1)),
+            "" if scored.specificity is None else f"{scored.specificity:.3f}",
+        ]
+        for label, scored in metrics.labels.items()
+    ]
+    print_table(["Label", "Rows", "Precision", "Recall", "F1", "Specificity"], rows)
+
+
+def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
+    classifier = evaluation.classifier
+    about = {
+        "model": classifier.version,
+        "runtime": classifier.runtime,
+        "unknown_labels": sorted(evaluation.unknown_labels()),
+        "unproven_labels": classifier.manifest.unproven_labels,
+        "training_overlap": overlap,
+    }
+    print(msgspec.json.encode(msgspec.structs.asdict(evaluation.metrics) | about).decode())
+
+
+def print_warnings(evaluation: Evaluation, overlap: Overlap) -> None:
+    for caution in cautions(evaluation, overlap, "en"):
+        print(f"Warning: {printable(caution)}", file=sys.stderr)

@@ -5,16 +5,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout, Role
-from worker.terminal import printable
-
-if TYPE_CHECKING:
-    from training.reading import OnBadRow
+from training.progress import show_steps
+from training.reading import OnBadRow, Tally
+from worker.cli.terminal import printable
 
 Command = Callable[..., None]
 FORMATS = "xlsx, xls, CSV, TSV or JSON Lines"
@@ -48,8 +47,6 @@ def reads_files(labels: bool) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(sheet: list[str] | None, encoding: str | None, **arguments: Any) -> None:
-            from training.progress import show_steps
-
             show_steps()
             named = {role: tuple(names) for role in roles if (names := arguments.pop(f"{role}_column"))}
             layout = Layout(named, tuple(sheet or ()), encoding)
@@ -64,10 +61,8 @@ def reads_files(labels: bool) -> Callable[[Command], Command]:
 
 
 @contextmanager
-def naming_bad_rows(fate: str) -> Iterator["OnBadRow"]:
+def naming_bad_rows(fate: str) -> Iterator[OnBadRow]:
     """The work goes on past a bad row, and the command fails at its end."""
-    from training.reading import Tally
-
     tally = Tally(lambda bad: print(printable(str(bad)), file=sys.stderr))
     yield tally
     if tally:

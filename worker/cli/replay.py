@@ -1,11 +1,17 @@
+"""`paidan replay`."""
+
+import asyncio
 from typing import Annotated
 
 import typer
 
-from worker.cli.stream_options import DEFAULT_CONFIG, ConfigFile, StreamName
+from schemas.config import load_config
+from worker.cli.options import DEFAULT_CONFIG, ConfigFile, StreamName
+from worker.cli.terminal import printable, tally
+from worker.stream.replay import Replayed, replay_letters
 
 
-def replay(
+def command(
     path: ConfigFile = DEFAULT_CONFIG,
     stream: StreamName = None,
     dismiss: Annotated[
@@ -13,15 +19,11 @@ def replay(
         typer.Option(metavar="CAUSE", help="Mark these as dealt with, and do not send them."),
     ] = None,
 ) -> None:
-    """Send dead letters back into their stream, each once and under its original id."""
-    import asyncio
-
-    from schemas.config import load_config
-    from worker.replay import Replayed, replay_letters
-
     config, done = load_config(path), Replayed()
     try:
         asyncio.run(replay_letters(config.kafka, config.streams[config.choose(stream)], dismiss or (), done))
     finally:
-        print(done)
+        print(f"Replayed {tally(done.sent)}. Dismissed {tally(done.dismissed)}.")
+        for problem in done.stuck:
+            print(printable(problem))
     raise typer.Exit(1 if done.stuck else 0)

@@ -1,25 +1,25 @@
+"""`paidan retrain`."""
+
 import sys
 from typing import Annotated
 
 import typer
 
-from worker.cli.stream_options import DEFAULT_CONFIG, By, ConfigFile, StreamName
+from models.store.folder import this_user
+from schemas.config import load_config
+from worker.cli.options import DEFAULT_CONFIG, By, ConfigFile, StreamName
+from worker.cli.printing import print_run
+from worker.sidecar.launch import start_retraining
 
 EXIT_CODES = {"promoted": 0, "unchanged": 0, "refused": 3, "manual": 4}
 
 
-def retrain(
+def command(
     path: ConfigFile = DEFAULT_CONFIG,
     stream: StreamName = None,
     wait: Annotated[bool, typer.Option("--wait", help="Show progress, then the gate's verdict.")] = False,
     by: By = None,
 ) -> None:
-    """Train a version on all that has been collected. The gate promotes it if it is no worse."""
-    from models.folder import this_user
-    from schemas.config import load_config
-    from worker.learning.launch import start_retraining
-    from worker.version_reports import print_run
-
     config = load_config(path)
     started = start_retraining(path, config, config.choose(stream), by or this_user())
     print(f"Retraining in process {started.process.pid}. Its log is {started.log}", flush=True)

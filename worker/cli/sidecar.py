@@ -1,9 +1,9 @@
-from worker.cli.stream_options import DEFAULT_CONFIG, ConfigFile
+"""`paidan sidecar`."""
+
+from schemas.config import load_config
+from worker.cli.options import DEFAULT_CONFIG, ConfigFile
+from worker.sidecar.app import run_sidecar
 
 
-def sidecar(path: ConfigFile = DEFAULT_CONFIG) -> None:
-    """Serve the console, collect predictions and corrections, watch for drift, and retrain when it is due."""
-    from schemas.config import load_config
-    from worker.learning.sidecar import run_sidecar
-
+def command(path: ConfigFile = DEFAULT_CONFIG) -> None:
     run_sidecar(path, load_config(path))

@@ -1,16 +1,27 @@
+"""`paidan train`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from models.store.folder import ModelFolder, this_user
+from models.store.reports import RunReports
+from schemas.config.sidecar import Gate
 from schemas.layout import AUTOMATIC, Layout
+from schemas.manifest import Manifest
+from schemas.stored import RunReport
+from training.reading.row import excerpt
+from training.train import train
 from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
-from worker.cli.model_options import Device
-from worker.cli.stream_options import DEFAULT_CONFIG, ConfigFile
+from worker.cli.options import DEFAULT_CONFIG, ConfigFile, Device
+from worker.cli.printing import headline, print_run
+from worker.cli.terminal import printable
+from worker.stream.promotion import config_serving, route_check, streams_of
 
 
 @reads_files(labels=True)
-def train(
+def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Labelled {FORMATS}.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to add a version to.")],
     recipe: Annotated[
@@ -37,12 +48,6 @@ def train(
     skip_bad_rows: SkipBadRows = False,
     layout: Layout = AUTOMATIC,
 ) -> None:
-    """Train a model version. After an interruption, the same command resumes."""
-    from training.train import train
-    from worker.promotion import gate_trained
-    from worker.reports import print_trained
-    from worker.version_reports import print_run
-
     manifest = train(
         files,
         out,
@@ -58,3 +63,38 @@ def train(
     print_trained(manifest)
     if gate and (report := gate_trained(out, manifest, path, device)):
         print_run(report, out)
+
+
+def print_trained(manifest: Manifest) -> None:
+    print(f"Trained version {manifest.version} ({manifest.recipe_name}, {len(manifest.labels)} labels).")
+    for share, metrics in manifest.metrics.items():
+        print(f"  {share.capitalize()}, {headline(metrics)}")
+    if manifest.review_below is None:
+        print(
+            f"{manifest.rows['calibration']:,} calibration rows cannot show that any confidence reaches "
+            f"{manifest.recipe['target_accuracy']:.1%} accuracy, so every message will go to review. "
+            "Add labelled rows, or lower --target-accuracy."
+        )
+    elif unproven := manifest.unproven_labels:
+        names = printable(excerpt(", ".join(unproven), 300))
+        print(f"{len(unproven):,} label(s) have too little evidence, and always go to review: {names}")
+
+
+def gate_trained(folder: Path, manifest: Manifest, path: Path, device: Device) -> RunReport | None:
+    """What follows `paidan train`. None if the version is current already, as a folder's first is."""
+    from training.retraining.judging import pass_gate
+
+    versions, config = ModelFolder(folder), config_serving(folder, path)
+    if versions.current() == manifest.version:
+        return None
+    reports = RunReports(versions)
+    report = pass_gate(
+        versions,
+        reports.new(this_user()),
+        manifest.version,
+        gate=config.gate if config else Gate(),
+        device=device,
+        check=route_check(folder, config),
+        rename=config.streams[streams_of(config, folder)[0]].rename if config else {},
+    )
+    return reports.save(report)

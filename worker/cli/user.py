@@ -1,16 +1,18 @@
+"""`paidan user`."""
+
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from worker.cli.stream_options import DEFAULT_CONFIG, By, ConfigFile
+from models.store.folder import this_user
+from schemas.config import load_config
+from worker.cli.options import DEFAULT_CONFIG, By, ConfigFile
+from worker.console.accounts import Accounts, random_password
 
-if TYPE_CHECKING:
-    from worker.console.accounts import Accounts
-
-user = typer.Typer(help="Manage who may sign in to the console.", no_args_is_help=True)
+command = typer.Typer(no_args_is_help=True)
 
 
 class Role(StrEnum):
@@ -22,23 +24,18 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 Random = Annotated[bool, typer.Option("--random", help="Make a password up, and print it.")]
 
 
-def _accounts(path: Path) -> "Accounts":
-    from schemas.config import load_config
-    from worker.console.accounts import Accounts
+def _accounts(path: Path) -> Accounts:
 
     return Accounts(load_config(path).console)
 
 
 def _who(by: str | None) -> str:
-    from models.folder import this_user
 
     return by or this_user()
 
 
 def _password(random: bool) -> str:
     """Never an argument, which other users of the machine could read."""
-    from worker.console.accounts import random_password
-
     if random:
         return random_password()
     if sys.stdin.isatty():
@@ -46,7 +43,7 @@ def _password(random: bool) -> str:
     return sys.stdin.readline().rstrip("\r\n")
 
 
-@user.command()
+@command.command()
 def add(
     name: Name,
     role: Annotated[Role, typer.Option(help="Only an operator can retrain and promote.")] = Role.reviewer,
@@ -60,21 +57,21 @@ def add(
     print(f"Added {name} as {role}." + (f" Password: {password}" if random else ""))
 
 
-@user.command("list")
+@command.command("list")
 def list_accounts(path: ConfigFile = DEFAULT_CONFIG) -> None:
     """List the accounts and their roles."""
     for account in _accounts(path).all().values():
         print(f"{account.name}\t{account.role}")
 
 
-@user.command()
+@command.command()
 def remove(name: Name, path: ConfigFile = DEFAULT_CONFIG, by: By = None) -> None:
     """Remove an account, which ends its sessions."""
     _accounts(path).remove(name, _who(by))
     print(f"Removed {name}.")
 
 
-@user.command()
+@command.command()
 def password(name: Name, random: Random = False, path: ConfigFile = DEFAULT_CONFIG, by: By = None) -> None:
     """Change a password, which ends the account's sessions and frees it if it was locked."""
     accounts = _accounts(path)
@@ -83,7 +80,7 @@ def password(name: Name, random: Random = False, path: ConfigFile = DEFAULT_CONF
     print(f"Changed {name}'s password." + (f" Password: {new}" if random else ""))
 
 
-@user.command()
+@command.command()
 def role(
     name: Name,
     role: Annotated[Role, typer.Argument()],

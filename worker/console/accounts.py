@@ -10,13 +10,14 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from models.files import write_json
-from models.masking import mask
-from schemas.console import Account, AccountList, Console, Deed, PasswordHash, Role
+from models.store.files import write_json
+from models.text.masking import mask
+from schemas.config.sidecar import Console
+from schemas.console import Account, AccountList, Deed, PasswordHash, Role
 from schemas.errors import PaidanError
 from schemas.stored import decode_stored
-from worker.console.actions import ActionLog
-from worker.console.folder import locked, usable
+from worker.state.actions import ActionLog
+from worker.state.console_folder import locked, usable
 
 SHORTEST, LONGEST = 12, 200
 _COSTS = {"n": 2**15, "r": 8, "p": 3}  # 32 MB, and a few tenths of a second

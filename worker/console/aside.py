@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
 from schemas.errors import PaidanError
-from worker.logs import start_logging
+from worker.process.logs import start_logging
 
 T = TypeVar("T")
 

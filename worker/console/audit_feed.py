@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from schemas.console import Ticket
 from training.progress import chunks
-from worker.console.desk import AT_ONCE, Desk, Due, Offered, Settled
 from worker.console.review_records import shown
-from worker.learning.auditing import submit_audits
-from worker.learning.audits import AuditSample
-from worker.learning.people import People
+from worker.state.auditing import submit_audits
+from worker.state.audits import AuditSample
+from worker.state.desk import AT_ONCE, Desk, Due, Offered, Settled
+from worker.state.people import People
 
 
 class AuditFeed:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from worker.learning.store import HOUR
-from worker.learning.traffic import REVIEW, added
+from worker.state.redis import HOUR
+from worker.state.traffic import REVIEW, added
 
 COLOURS = 8  # the last is shared by all the smaller departments
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from models.classifier import Classifier
-from models.folder import ModelFolder
+from models.store.folder import ModelFolder
+from schemas.config.stream import Stream
 from schemas.message import Message
 from schemas.records import Input, RoutedRecord, routed_record
-from schemas.stream import Stream
-from worker.routing import Router
+from worker.stream.routing import Router
 
 _loaded: dict[Path, Classifier] = {}
 

@@ -20,7 +20,7 @@ from worker.console.visit import (
     redirect,
 )
 from worker.console.wording import LANGUAGES, Wording
-from worker.learning.store import DAY, redis_failure
+from worker.state.redis import DAY, redis_failure
 
 log = logging.getLogger(__name__)
 

@@ -2,26 +2,28 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 from pypinyin import lazy_pinyin
 
-from models.folder import ModelFolder
-from models.issues import find_issues
+from models.store.folder import ModelFolder
+from models.text.issues import find_issues
 from schemas.config import Config
 from worker.console.aside import Aside
 from worker.console.audit_feed import AuditFeed
-from worker.console.desk import Desk, Kind
 from worker.console.latest import Latest
 from worker.console.review_feed import ReviewFeed
-from worker.learning.forgotten import forgotten_in
-from worker.learning.overview import Overview, overview
-from worker.learning.recent import Recent
-from worker.learning.store import HOUR
-from worker.learning.traffic import WEEK_HOURS, Traffic
-from worker.learning.upkeep import Upkeep
-from worker.status import stream_status
+from worker.state.desk import Desk, Kind
+from worker.state.forgotten import forgotten_in
+from worker.state.overview import Overview, overview
+from worker.state.recent import Recent
+from worker.state.redis import HOUR
+from worker.state.traffic import WEEK_HOURS, Traffic
+from worker.stream.status import stream_status
+
+Retrain = Callable[[str], str]  # given who asks, it starts a run and returns the run's name
 
 
 class Figures(NamedTuple):
@@ -37,8 +39,8 @@ def _spellings(label: str) -> str:
 
 
 class Office:
-    def __init__(self, client: Any, config: Config, upkeep: Upkeep, clustering: Aside) -> None:
-        self.name, self.upkeep, self._config, self._clustering = upkeep.name, upkeep, config, clustering
+    def __init__(self, client: Any, config: Config, name: str, retrain: Retrain, clustering: Aside) -> None:
+        self.name, self.retrain, self._config, self._clustering = name, retrain, config, clustering
         self._place = place = (client, config, self.name)
         self.stream = config.streams[self.name]
         self.folder, self.recent = ModelFolder(self.stream.model), Recent(*place)

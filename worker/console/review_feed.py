@@ -7,18 +7,19 @@ from contextlib import AsyncExitStack, aclosing
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from models.masking import masked_id
+from models.text.masking import masked_id
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, Source, encode
 from training.progress import chunks
-from worker.backlog import read_bounds
-from worker.console.desk import AT_ONCE, Desk, Due, Offered, Progress, Settled
 from worker.console.review_records import correction_of, event_of, routed_in
-from worker.corrections.finding import find
-from worker.deliveries import portal_headers
-from worker.kafka import Offsets, deadline, open_admin, open_consumer, read_between
-from worker.learning.forgotten import forgotten_in
-from worker.publisher import Outgoing, Publisher
+from worker.kafka.backlog import read_bounds
+from worker.kafka.clients import Offsets, deadline, open_admin, open_consumer
+from worker.kafka.finding import find
+from worker.kafka.publisher import Outgoing, Publisher
+from worker.kafka.reading import read_between
+from worker.state.desk import AT_ONCE, Desk, Due, Offered, Progress, Settled
+from worker.state.forgotten import forgotten_in
+from worker.stream.deliveries import portal_headers
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from typing import cast
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from models.masking import mask, masked, masked_id
-from models.text import MAX_CHARACTERS
+from models.text.masking import mask, masked, masked_id
+from models.text.normalising import MAX_CHARACTERS
+from schemas.config.stream import Stream
 from schemas.console import Card, Choice, Ticket
-from schemas.corrections import correct, decode_correction
+from schemas.corrections import correct, decode_correction, routed_of
 from schemas.message import Message
 from schemas.records import BadRecord, Closure, RoutedRecord, decode_input, top_level
-from schemas.stream import Stream
-from worker.console.desk import Offered, Settled
-from worker.learning.collecting import routed_of, time_of
-from worker.routing import department
+from worker.kafka.reading import time_of
+from worker.state.desk import Offered, Settled
+from worker.stream.routing import department
 
 
 def routed_in(record: ConsumerRecord, name: str) -> RoutedRecord | None:

@@ -1,20 +1,19 @@
 """The console's addresses, and who may use each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from aiohttp import web
 
 from schemas.config import Config
 from worker.console.accounts import Accounts
-from worker.console.actions import ActionLog
 from worker.console.aside import Aside
 from worker.console.guard import Access, Page, add_headers, guarded
-from worker.console.office import Office
+from worker.console.office import Office, Retrain
 from worker.console.pages import actions, models, overview, review, rising, sign_in, trial
 from worker.console.sessions import Sessions
 from worker.console.visit import STATIC, TEMPLATES, Site
-from worker.learning.upkeep import Upkeep
+from worker.state.actions import ActionLog
 
 STREAM = "/streams/{stream}"
 DESK = STREAM + "/{kind:review|audit}"
@@ -47,10 +46,10 @@ ROUTES: list[tuple[str, str, Page, Access]] = [
 
 
 def new_site(
-    client: Any, config: Config, upkeeps: Sequence[Upkeep], failing: Callable[[], list[str]]
+    client: Any, config: Config, retrainers: Mapping[str, Retrain], failing: Callable[[], list[str]]
 ) -> Site:
     clustering = Aside(config.learning.niceness)
-    offices = {each.name: Office(client, config, each, clustering) for each in upkeeps}
+    offices = {name: Office(client, config, name, retrainers[name], clustering) for name in retrainers}
     console = config.console
     return Site(
         config, offices, Accounts(console), Sessions(client, config), ActionLog(console), Aside(), failing

@@ -11,7 +11,7 @@ from schemas.console import Account, Session
 from schemas.records import encode
 from schemas.stored import FORMAT, decode_stored
 from worker.console.accounts import Accounts, is_password
-from worker.learning.store import HOUR
+from worker.state.redis import HOUR
 
 ATTEMPTS_FOR_A_NAME, ATTEMPTS_FROM_AN_ADDRESS, ATTEMPT_MINUTES = 5, 100, 15
 

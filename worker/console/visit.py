@@ -12,16 +12,16 @@ import jinja2
 from aiohttp import web
 from yarl import URL
 
-from models.clusters import headline
+from models.text.clusters import headline
 from schemas.config import Config
 from schemas.console import Account, Deed
+from training.evaluation.figures import percent
 from worker.console.accounts import Accounts
-from worker.console.actions import ActionLog
 from worker.console.aside import Aside
 from worker.console.office import Office
 from worker.console.sessions import Sessions, derived
 from worker.console.wording import Wording, clock
-from worker.figures import percent
+from worker.state.actions import ActionLog
 
 STATIC = Path(__file__).with_name("static")
 SESSION_COOKIE, SIGN_IN_COOKIE, LANGUAGE_COOKIE = "paidan-session", "paidan-sign-in", "paidan-language"

@@ -6,7 +6,7 @@ import tomllib
 from datetime import datetime
 from pathlib import Path
 
-from worker.learning.store import DAY, HOUR
+from worker.state.redis import DAY, HOUR
 
 LANGUAGES = ("en", "zh")
 

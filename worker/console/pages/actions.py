@@ -5,7 +5,7 @@ from itertools import islice
 
 from aiohttp import web
 
-from models.masking import masked_id
+from models.text.masking import masked_id
 from worker.console.visit import Visit
 
 A_PAGE = 100

@@ -7,14 +7,12 @@ from typing import Any
 
 from aiohttp import web
 
-from models.folder import Check, ModelFolder
+from models.store.folder import Check, ModelFolder
+from models.store.reports import RunReports, version_states
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest
-from training.run_reports import RunReports
 from worker.console.visit import Refusal, Visit, redirect
-from worker.learning.launch import log_of
-from worker.promotion import route_check
-from worker.version_reports import version_states
+from worker.stream.promotion import route_check
 
 RUNS, MOVES, LOG_LINES = 10, 10, 12
 _BAR = re.compile(r"(?P<step>.+?): +(?P<percent>\d+)%\|.*<(?P<left>[\d:?]+)")
@@ -41,7 +39,7 @@ def _read_folder(folder: ModelFolder) -> dict[str, Any]:
         "reports": reports[::-1][:RUNS],
         "moves": folder.history().moves[::-1][:MOVES],
         "running": running,
-        "progress": running and progress_in(log_of(store, running.run)),
+        "progress": running and progress_in(store.log_path(running.run)),
     }
 
 
@@ -53,11 +51,11 @@ async def show_run(visit: Visit) -> web.Response:
     reports, run = RunReports(visit.office.folder), visit.asked("run")
     if run not in reports.runs():
         raise Refusal(404, "error.missing")
-    return await visit.page("run", report=reports.read(run), progress=progress_in(log_of(reports, run)))
+    return await visit.page("run", report=reports.read(run), progress=progress_in(reports.log_path(run)))
 
 
 async def retrain(visit: Visit) -> web.Response:
-    run = await asyncio.to_thread(visit.office.upkeep.retrain, visit.name)
+    run = await asyncio.to_thread(visit.office.retrain, visit.name)
     await visit.record("retrain", detail=run)
     return redirect(visit.url("models"))
 

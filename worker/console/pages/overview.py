@@ -8,8 +8,8 @@ from aiohttp import web
 from schemas.errors import PaidanError
 from worker.console.chart import chart
 from worker.console.visit import Visit
-from worker.learning.overview import AUDIT_DAYS
-from worker.learning.traffic import WEEK_HOURS
+from worker.state.overview import AUDIT_DAYS
+from worker.state.traffic import WEEK_HOURS
 
 
 async def show(visit: Visit) -> web.Response:

@@ -4,13 +4,13 @@ from typing import cast, get_args
 
 from aiohttp import web
 
-from models.masking import masked_id
+from models.text.masking import masked_id
 from schemas.console import Card, Choice, Deed
 from schemas.corrections import MAX_REVISION
 from schemas.records import Closure
-from worker.console.desk import Desk, Kind
 from worker.console.visit import Refusal, Visit, redirect
-from worker.learning.audits import AuditSample
+from worker.state.audits import AuditSample
+from worker.state.desk import Desk, Kind
 
 LATEST, A_PAGE = 6, 50
 

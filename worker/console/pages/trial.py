@@ -5,10 +5,10 @@ from functools import partial
 import msgspec
 from aiohttp import web
 
+from schemas.config.stream import Stream
 from schemas.errors import PaidanError
 from schemas.message import Message
 from schemas.records import BadRecord, Input, decode_input, encode, top_level
-from schemas.stream import Stream
 from worker.console import explaining
 from worker.console.visit import Refusal, Visit
 

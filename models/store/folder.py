@@ -1,0 +1,175 @@
+"""The model folder: immutable versions, and a pointer to the current one."""
+
+import fcntl
+import getpass
+import hashlib
+import os
+import shutil
+import socket
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import msgspec
+from filelock import FileLock
+
+from models.store.files import read_json, write_json, write_whole
+from schemas.errors import PaidanError
+from schemas.manifest import FORMAT, Manifest
+from schemas.stored import History, Move, decode_stored
+
+MANIFEST = "manifest.json"
+HISTORY = "history.json"
+
+Check = Callable[[Manifest], None]
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def this_user() -> str:
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # a container's user often has no name
+        name = f"uid {os.getuid()}"
+    return f"{name}@{socket.gethostname()}"
+
+
+class ModelFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._pointer = path / "current"
+
+    def versions(self) -> list[Manifest]:
+        """Oldest first. One with an unreadable manifest is left out, so that it can be rolled back."""
+        found = []
+        for path in self.path.glob("versions/*"):
+            with suppress(PaidanError):
+                found.append(self.manifest(path.name))
+        return sorted(found, key=lambda manifest: manifest.created)
+
+    def current(self) -> str:
+        if not self._pointer.is_file():
+            raise PaidanError(
+                f"{self.path} holds no model. Train one with: paidan train FILE --out {self.path}"
+            )
+        return self._pointer.read_text(encoding="utf-8-sig").strip()
+
+    def version_path(self, version: str) -> Path:
+        return self.path / "versions" / version
+
+    def manifest(self, version: str | None = None) -> Manifest:
+        """The current version's, unless one is named."""
+        version = version or self.current()
+        path = self.version_path(version) / MANIFEST
+        if not path.is_file():
+            raise PaidanError(f"{self.path} has no version {version}. See: paidan model list {self.path}")
+        try:
+            if (format := read_json(path, _Format).format) != FORMAT:
+                raise PaidanError(
+                    f"{path} has format {format}, and this paidan reads {FORMAT}. Upgrade paidan."
+                )
+            return read_json(path, Manifest)
+        except msgspec.DecodeError as error:
+            raise PaidanError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+
+    def verify(self, manifest: Manifest) -> None:
+        for name, expected in manifest.checksums.items():
+            path = self.version_path(manifest.version) / name
+            if not path.is_file() or checksum(path) != expected:
+                raise PaidanError(
+                    f"{path} is missing or has changed since training. "
+                    "Copy the version again, or promote another one."
+                )
+
+    def add(self, staged: Path, manifest: Manifest) -> None:
+        """Move a finished version in. The folder's first one becomes current."""
+        target = self.version_path(manifest.version)
+        if not target.exists():  # the name is a hash, so an existing one has the same content
+            write_json(staged / MANIFEST, manifest)
+            target.parent.mkdir(exist_ok=True)
+            staged.rename(target)
+        if not self._pointer.exists():
+            self.promote(manifest.version, this_user())
+
+    def locked(self) -> AbstractContextManager[object]:
+        """Held briefly, by whatever rewrites the pointer, the history, rows or reports."""
+        try:
+            return FileLock(self.path / ".folder.lock").acquire()
+        except OSError as error:
+            raise PaidanError(
+                f"Cannot write to {self.path}: {error.strerror}. Run this as the user that owns it."
+            ) from None
+
+    def history(self) -> History:
+        path = self.path / HISTORY
+        return decode_stored(path.read_bytes(), History, path) if path.exists() else History()
+
+    def earlier(self) -> list[str]:
+        """The versions to go back to, the latest first."""
+        current = self.current()
+        return [v for v in self.history().served() if v != current and self.version_path(v).exists()]
+
+    def promote(self, version: str, by: str, check: Check | None = None) -> None:
+        """`check` raises to refuse. It runs under the lock, so the pointer cannot move meanwhile."""
+        self.manifest(version)  # a mistyped folder must not be created for the lock
+        with self.locked():
+            self._point("promote", version, by, check)
+
+    def rollback(self, by: str, check: Check | None = None) -> str:
+        self.current()
+        with self.locked():
+            if not (earlier := self.earlier()):
+                raise PaidanError(
+                    f"{self.path} has no earlier version to go back to. See: paidan model list {self.path}"
+                )
+            self._point("rollback", earlier[0], by, check)
+        return earlier[0]
+
+    def _point(
+        self, action: Literal["promote", "rollback"], version: str, by: str, check: Check | None
+    ) -> None:
+        manifest = self.manifest(version)
+        self.verify(manifest)
+        if check:
+            check(manifest)
+        previous = self.current() if self._pointer.exists() else None
+        move = Move(datetime.now(UTC).isoformat(timespec="seconds"), action, manifest.version, previous, by)
+        history = History((*self.history().moves, move))
+        # The pointer first: after a crash between the two, a rollback still finds the version before.
+        write_whole(self._pointer, f"{manifest.version}\n".encode())
+        write_json(self.path / HISTORY, history)
+
+    def hold(self, version: str) -> BinaryIO:
+        """No process prunes the version until this file is closed. It needs no right to write."""
+        self.manifest(version)
+        file = (self.version_path(version) / MANIFEST).open("rb")
+        fcntl.flock(file, fcntl.LOCK_SH)
+        return file
+
+    def rows_path(self, version: str) -> Path:
+        return self.path / "rows" / f"{version}.jsonl.gz"
+
+    def prune(self, keep: int, spare: Collection[str] = ()) -> list[str]:
+        """Deletes all but the newest versions, the current one, the one before it and those being served."""
+        pruned = []
+        with self.locked():
+            needed = {self.current(), *self.earlier()[:1], *spare}
+            for version in [m.version for m in self.versions()[:-keep] if m.version not in needed]:
+                with (self.version_path(version) / MANIFEST).open("r+b") as file, suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    # Moved first, so that a crash cannot leave half a version.
+                    self.version_path(version).rename(self.path / f".pruned-{version}")
+                    self.rows_path(version).unlink(missing_ok=True)
+                    pruned.append(version)
+            for path in self.path.glob(".pruned-*"):
+                shutil.rmtree(path)
+        return pruned

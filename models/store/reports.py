@@ -1,0 +1,65 @@
+"""The report that every retraining, and every pass through the gate, leaves in the model folder."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from models.store.files import write_json
+from models.store.folder import ModelFolder
+from models.store.rows import RowStore
+from schemas.stored import RunReport, decode_stored
+
+
+class RunReports:
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder = folder
+
+    def path(self, run: str) -> Path:
+        return self._folder.path / "reports" / f"{run}.json"
+
+    def log_path(self, run: str) -> Path:
+        return self.path(run).with_suffix(".log")
+
+    def runs(self) -> list[str]:
+        """Oldest first."""
+        return sorted(path.stem for path in self._folder.path.glob("reports/*.json"))
+
+    def read(self, run: str) -> RunReport:
+        return decode_stored(self.path(run).read_bytes(), RunReport, self.path(run))
+
+    def new(self, by: str) -> RunReport:
+        now = datetime.now(UTC)
+        return RunReport(run=f"{now:%Y%m%dT%H%M%S-%f}", started=now.timestamp(), by=by)
+
+    def save(self, report: RunReport) -> RunReport:
+        with self._folder.locked():
+            report = _without(report, RowStore(self._folder).forgotten())
+            write_json(self.path(report.run), report)
+        return report
+
+    def forget(self, id: str) -> int:
+        """Rewrites the reports that quote a forgotten message, and counts them."""
+        with self._folder.locked():
+            quoting = [report for report in map(self.read, self.runs()) if _without(report, {id}) != report]
+            for report in quoting:
+                write_json(self.path(report.run), _without(report, {id}))
+        return len(quoting)
+
+
+def _without(report: RunReport, ids: set[str] | frozenset[str]) -> RunReport:
+    comparisons = [
+        replace(each, newly_wrong=tuple(row for row in each.newly_wrong if row.id not in ids))
+        for each in report.comparisons
+    ]
+    return replace(report, comparisons=tuple(comparisons))
+
+
+def version_states(folder: ModelFolder, reports: Iterable[RunReport]) -> dict[str | None, str]:
+    """`reports` are oldest first."""
+    history = folder.history()
+    states: dict[str | None, str] = {each.version: each.outcome for each in reports}
+    states |= dict.fromkeys(history.served(), "earlier")
+    states |= dict.fromkeys(history.rolled_back(), "rolled back")
+    return states | {folder.current(): "current"}

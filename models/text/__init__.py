@@ -1,0 +1,1 @@
+"""From a citizen's words to what a model reads."""

@@ -1,0 +1,88 @@
+"""Hashed TF-IDF of character 1-2-grams and of spaced words, computed for a whole batch at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from models.text.normalising import SPACE, code_points
+
+Hashes = NDArray[np.uint32]
+
+# Stored models depend on these three: changing one needs a new format number.
+BITS = 22
+_SINGLE = np.uint32(0x9E3779B1)
+_PAIR = np.uint32(0x85EBCA6B)
+
+MAX_ROWS = 256  # a row and a bucket share one 32-bit sort key, and the arrays stay in cache
+
+
+def hash_pairs(first: Hashes, second: Hashes) -> Hashes:
+    mixed = first * _SINGLE
+    return (mixed ^ mixed >> 15 ^ second) * _PAIR
+
+
+def count(texts: Sequence[str]) -> csr_array:
+    """How often each bucket occurs in each of at most MAX_ROWS texts."""
+    points, lengths = code_points(texts)
+    rows = np.repeat(np.arange(len(texts), dtype=np.uint32) << BITS, lengths)
+    # A space is kept only where it ends an ASCII word: Chinese lines break in the middle of words.
+    keep = points != SPACE
+    keep[1:] |= keep[:-1] & (points[:-1] < 128) & (rows[1:] == rows[:-1])
+    points, rows = points[keep], rows[keep]
+
+    pairs = hash_pairs(points[:-1], points[1:])
+    joined = rows[1:] == rows[:-1]
+    keys, counts = np.unique(
+        np.concatenate(
+            [
+                rows | points * _SINGLE >> 32 - BITS,
+                (rows[1:] | pairs >> 32 - BITS)[joined],
+                _word_keys(points, rows, pairs, joined),
+            ]
+        ),
+        return_counts=True,
+    )
+    starts = keys.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) << BITS).astype(np.int32)
+    buckets = (keys & (1 << BITS) - 1).view(np.int32)
+    return csr_array((counts.astype(np.float32), buckets, starts), shape=(len(texts), 1 << BITS))
+
+
+def _word_keys(points: Hashes, rows: Hashes, pairs: Hashes, joined: NDArray[np.bool_]) -> Hashes:
+    """Two Latin letters say far less than two Chinese characters, so whole words count as well."""
+    letter = points - np.uint32(ord("a")) < 26
+    inside = np.flatnonzero(letter[:-1] & letter[1:] & joined)
+    firsts = np.flatnonzero(np.diff(inside, prepend=-2) > 1)
+    words = np.add.reduceat(pairs[inside], firsts, dtype=np.uint32)
+    return rows[inside[firsts]] | hash_pairs(words, words) >> np.uint32(32 - BITS)
+
+
+def count_many(texts: Sequence[str]) -> csr_array:
+    parts = [count(texts[start : start + MAX_ROWS]) for start in range(0, len(texts), MAX_ROWS)]
+    return vstack(parts, format="csr")
+
+
+def single_buckets() -> Hashes:
+    """Where the characters of the Basic Multilingual Plane are counted."""
+    return np.arange(0x10000, dtype=np.uint32) * _SINGLE >> np.uint32(32 - BITS)
+
+
+class TfIdf:
+    """Turns counts into unit vectors over the buckets that training kept."""
+
+    def __init__(self, buckets: NDArray[np.int32], scales: NDArray[np.float32]) -> None:
+        self.buckets, self.scales = buckets, scales
+        self._columns = np.full(1 << BITS, -1, np.int32)
+        self._columns[buckets] = np.arange(len(buckets))
+
+    def __call__(self, counts: csr_array) -> csr_array:
+        columns = self._columns.take(counts.indices)
+        known = np.flatnonzero(columns >= 0)
+        columns = columns.take(known)
+        starts = known.searchsorted(counts.indptr).astype(np.int32)
+        values = (1 + np.log(counts.data.take(known))) * self.scales.take(columns)
+        sizes = np.diff(starts)
+        norms = np.sqrt(np.add.reduceat(values * values, starts[:-1][sizes > 0]))
+        values /= np.repeat(norms, sizes[sizes > 0])
+        return csr_array((values, columns, starts), shape=(len(sizes), len(self.buckets)))

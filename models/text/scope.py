@@ -1,0 +1,31 @@
+"""Tells text that resembles the training messages from text that is off their topic.
+
+Confidence cannot: a shop's review is far more like one department's messages than like any other's.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from models.text.masking import EMAIL, NUMBER
+from models.text.ngrams import BITS, count, single_buckets
+
+
+def neutral_buckets() -> NDArray[np.integer]:
+    """Any topic is written with much the same characters, and what masking leaves says nothing of it."""
+    return np.concatenate([single_buckets(), count([NUMBER, EMAIL]).indices])
+
+
+class Scope:
+    def __init__(
+        self, buckets: NDArray[np.int32], typicality: NDArray[np.float32], least: NDArray[np.float32]
+    ) -> None:
+        """A text is in scope when its n-grams' mean typicality is above `least`. Unlisted ones have none."""
+        self.arrays = {"buckets": buckets, "typicality": typicality, "least": least}
+        self._surplus = np.full(1 << BITS, -least.item(), np.float32)
+        self._surplus[buckets] += typicality
+        self._surplus[neutral_buckets()] = 0
+
+    def excludes(self, counts: csr_array) -> NDArray[np.bool_]:
+        surplus = csr_array((self._surplus.take(counts.indices), counts.indices, counts.indptr), counts.shape)
+        return surplus.sum(axis=1) <= 0

@@ -1,0 +1,92 @@
+"""The broker goes away. These tests have one of their own, since they kill it."""
+
+import signal
+from functools import partial
+
+import pytest
+
+from schemas.corrections import correct
+from scripts.deployment import Deployment, wait_for
+from scripts.services import Kafka
+from tests.support.faulty import FAULTY
+from tests.support.learning import arrivals, holders, send_corrections
+from tests.support.traffic import record, route_all, traffic
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    with Kafka(tmp_path_factory.mktemp("broker")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def city(broker, model, tmp_path):
+    with Deployment(broker.address, tmp_path, model) as deployment:
+        deployment.create(partitions=2)
+        yield deployment
+
+
+def test_the_worker_outlives_a_restart_in_mid_batch(city, broker, tmp_path):
+    sent = traffic(300, "a") | dict([record("held", "HOLD")]) | traffic(3000, "b")
+    city.send(sent.items())
+    worker = city.start_worker(FAULTY, GATE=str(tmp_path / "gate"))
+    worker.wait_for_event("holding")
+    broker.stop(signal.SIGKILL)
+    (tmp_path / "gate").touch()
+    broker.start()
+    city.wait_until_drained()
+    assert not city.audit(sent).faults
+    _, first = arrivals(city)[0]
+    send_corrections(city, [correct(first, "li", closed="spam")])
+    city.wait_until_corrected()
+    assert holders(arrivals(city))[first.id] == set()
+    assert worker.stop() == 0
+
+
+def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_path):
+    city.send((sent := dict(record(f"held{n}", "HOLD") for n in range(20))).items())
+    gate, deadline = {"GATE": str(tmp_path / "gate")}, {"PAIDAN_KAFKA__DEADLINE_SECONDS": "8"}
+    # A group each, so that the first two both have a batch in hand.
+    stopping = city.start_worker(FAULTY, **gate, PAIDAN_WORKER__SHUTDOWN_SECONDS="2")
+    publishing = city.start_worker(FAULTY, **gate, **deadline, PAIDAN_KAFKA__GROUP="publishing")
+    no_traffic = {"PAIDAN_STREAMS__MESSAGES__TOPIC": quiet(city)}
+    idle = city.start_worker(**no_traffic, **deadline, PAIDAN_KAFKA__GROUP="idle")
+    resting = city.start_worker(
+        **no_traffic, PAIDAN_KAFKA__GROUP="resting", PAIDAN_MONITOR__INTERVAL_SECONDS="0.1"
+    )
+    stopping.wait_for_event("holding")
+    publishing.wait_for_event("holding")
+    idle.wait_for_event("assigned")
+    commits = partial(resting.metric, "paidan_stage_seconds_count", stage="commit")
+    wait_for(lambda: commits(stream="messages") and commits(stream="messages.corrections"), "first commits")
+    broker.stop(signal.SIGKILL)
+    (tmp_path / "gate").touch()
+    stopping.terminate()
+    resting.terminate()
+    starting = city.start_worker()
+
+    for worker, said in (
+        (starting, "Cannot connect to Kafka at"),
+        (stopping, "Could not finish within 2 s"),
+        (publishing, "did not answer within 8 s"),
+        (idle, "did not answer within 8 s"),
+    ):
+        wait_for(lambda worker=worker: worker.poll() is not None, f"an exit with: {said}")
+        assert worker.returncode == 1
+        assert said in worker.output.splitlines()[-1]
+    assert resting.wait(120) == 0  # it had nothing in hand
+
+    broker.start()
+    assert city.committed() == 0
+    route_all(city)
+    assert not city.audit(sent).faults
+
+
+def quiet(city):
+    """Creates the topics of another input, which gets no messages."""
+    usual = city.settings["topic"]
+    city.settings["topic"] = f"{usual}-quiet"
+    city.create()
+    city.settings["topic"] = usual
+    city.save()
+    return f"{usual}-quiet"

@@ -1,0 +1,117 @@
+"""Batch sizes, the guard around the model, shortened dead letters, and the audit itself."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+from aiokafka import TopicPartition
+
+from schemas.config import Worker
+from schemas.config.stream import Stream
+from schemas.errors import MissingAttribute, PaidanError
+from schemas.message import Message
+from schemas.records import BadRecord
+from tests.support.traffic import record, route_all
+from worker.stream.batch import FIRST_BATCH, next_size
+from worker.stream.deliveries import Delivery, dead_letter, instead_of
+from worker.stream.guard import Guard
+from worker.stream.loop import Batch, StreamLoop
+
+
+@pytest.mark.parametrize(("per_second", "settled"), [(0.5, 1), (20, 10), (1000, 500), (30_000, 2048)])
+def test_batches_settle_at_half_a_second_of_work(per_second, settled):
+    size = FIRST_BATCH
+    for _ in range(10):
+        size = next_size(size, size, size / per_second, Worker())
+    assert size == settled
+
+
+def test_a_few_quick_messages_do_not_change_the_size():
+    assert next_size(100, 3, 0.0001, Worker()) == next_size(100, 1, 0.1, Worker()) == 100
+
+
+def guarded(fails):
+    def decide(messages):
+        if fails(messages):
+            raise ValueError
+        return [message.text for message in messages]
+
+    return Guard(SimpleNamespace(version="v", warm=lambda: None, decide=decide), max_errors=3)
+
+
+def outcomes(guard, texts):
+    return "".join(
+        "!" if isinstance(each, BadRecord) else each for each in guard.decide([*map(Message, texts)])
+    )
+
+
+def test_only_the_messages_at_fault_are_given_up():
+    guard = guarded(lambda messages: any(message.text.isupper() for message in messages))
+    assert outcomes(guard, "AbCDEfGhiJ") == "!b!!!f!hi!"
+    assert outcomes(guard, "aXXXXXXXXb") == "a!!!!!!!!b"
+    assert outcomes(guard, "AB") == "!!"
+    with pytest.raises(PaidanError, match="more than 3 messages in a row"):
+        outcomes(guard, "CD")
+
+
+def test_any_number_of_messages_may_lack_an_attribute_without_the_model_being_blamed():
+    def lacking(_):
+        raise MissingAttribute('no "pages"')
+
+    problems = guarded(lacking).decide([*map(Message, "abcdefg")])
+    assert [(problem.cause, str(problem)) for problem in problems] == [("no_attribute", 'no "pages"')] * 7
+
+
+def test_a_passing_failure_costs_no_message():
+    failures = iter([True])
+    assert outcomes(guarded(lambda _: next(failures, False)), "a") == "a"
+    assert outcomes(guarded(lambda messages: len(messages) > 2), "abcdefg") == "abcdefg"
+
+
+def test_a_dead_letter_shrinks_until_nothing_is_left_and_then_stops_the_worker():
+    stream = Stream(topic="in", model="m")
+    origin = SimpleNamespace(
+        topic="in", partition=0, offset=5, timestamp=0, key=b"kk", value=b"12345678", headers=[("h", b"1")]
+    )
+    letter, sizes = dead_letter(stream, origin, BadRecord("not_json", "")), []
+    with pytest.raises(PaidanError, match="refuses even an empty dead letter"):
+        while letter := instead_of(letter, stream):
+            sizes.append((letter.key, letter.value, dict(letter.headers)["paidan-truncated"]))
+            assert "h" not in dict(letter.headers)
+    assert sizes == [(b"k", b"1234", b"8"), (b"", b"12", b"8"), (b"", b"1", b"8"), (b"", b"", b"8")]
+
+
+def test_batches_that_wait_go_out_together_and_one_that_failed_holds_back_only_what_follows(city):
+    city.save()
+    published, committed, partition = [], [], TopicPartition("in", 0)
+
+    async def publish(deliveries):
+        published.append([each.id for each in deliveries])
+        return []
+
+    async def commit(offsets):
+        committed.append(offsets[partition][0])
+
+    async def deliver():
+        loop = StreamLoop(city.config, "messages", SimpleNamespace(version="v"), None)
+        for offset, id in enumerate(["a", "b", None, "c"], start=1):
+            deciding = asyncio.Future()
+            if id:
+                deciding.set_result([Delivery("dead", None, b"", origin=None, id=id, cause="no_text")])
+            else:
+                deciding.set_exception(PaidanError("broken"))
+            loop._in_flight.put_nowait(Batch(deciding, {partition: offset}))
+        await loop._deliver(SimpleNamespace(commit=commit), SimpleNamespace(publish=publish))
+
+    with pytest.raises(PaidanError, match="broken"):
+        asyncio.run(deliver())
+    assert (published, committed) == ([["a", "b"]], [2])
+
+
+def test_the_audit_notices_each_kind_of_fault(city):
+    city.create()
+    city.send([record("twice"), record("twice"), record("stranger"), record("both"), record("both", "")])
+    route_all(city)
+    found = city.audit(["twice", "both", "lost"])
+    assert found.faults == {"lost": ["lost"], "strangers": ["stranger"], "scattered": ["both"]}
+    assert found.duplicates == 2

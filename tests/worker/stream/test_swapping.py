@@ -1,0 +1,57 @@
+"""When a worker swaps, and what it serves when the current version is bad."""
+
+import asyncio
+from types import SimpleNamespace
+
+from models.store.folder import ModelFolder
+from scripts.deployment import wait_for
+from tests.support import toy
+from tests.support.learning import arrivals, paidan, send_rows
+from training.train import train
+from worker.stream.loop import StreamLoop
+
+REFUSED = "the current version cannot be served"
+
+
+def test_running_and_restarting_workers_serve_the_last_good_version_and_alert(town, folder, tmp_path):
+    town.create()
+    versions = ModelFolder(folder)
+    good, bad = (
+        versions.current(),
+        train([toy.write(tmp_path / "b.jsonl", toy.rows(200))], folder, "fast").version,
+    )
+    running = town.start_worker()
+    running.wait_for_event("assigned")
+    (versions.version_path(bad) / "model" / "linear.safetensors").write_bytes(b"damaged")
+    (folder / "current").write_text(bad)
+
+    def serves_the_good_one(worker, seed):
+        assert "has changed since training" in worker.wait_for_event(REFUSED)["reason"]
+        send_rows(town, toy.rows(20, seed))
+        town.wait_until_drained()
+        assert worker.metric("paidan_model_refused") == worker.metric("paidan_model_info", version=good) == 1
+
+    serves_the_good_one(running, seed=1)
+    assert running.stop() == 0
+    restarted = town.start_worker()
+    serves_the_good_one(restarted, seed=2)
+    assert [record.model for _, record in arrivals(town)] == [good] * 40
+    paidan(town, "model", "rollback", folder)
+    wait_for(lambda: not restarted.metric("paidan_model_refused"), "the alert to end")
+
+
+def test_a_swap_waits_until_the_batches_in_flight_are_committed(town):
+    town.save()
+
+    async def swap_with_one_in_flight():
+        loop = StreamLoop(town.config, "messages", SimpleNamespace(size=1), None)
+        loop._in_flight.put_nowait("a batch")
+        swapping = asyncio.create_task(asyncio.to_thread(loop.swap, SimpleNamespace(size=2)))
+        await asyncio.to_thread(wait_for, lambda: not loop._offers.empty(), "the offer")
+        fetching = asyncio.create_task(loop._next_batch())
+        early, _ = await asyncio.wait([fetching], timeout=0.1)
+        loop._in_flight.task_done()
+        await swapping
+        return early, await fetching
+
+    assert asyncio.run(swap_with_one_in_flight()) == (set(), 2)

@@ -1,0 +1,59 @@
+"""Looks for what would spoil training, in files of messages."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from models.text.masking import masked
+from schemas.errors import PaidanError
+from schemas.findings import FileSummary, Findings, Spellings, Suspect, Unreadable
+from schemas.layout import AUTOMATIC, Layout
+from training.data.duplicates import near_duplicate_groups
+from training.data.mislabels import Opinions, similar_labels
+from training.data.repeats import Repeats
+from training.data.split import Examples
+from training.reading import BadRow, read_rows
+
+
+def check(paths: Sequence[Path], layout: Layout = AUTOMATIC) -> Findings:
+    bad: list[BadRow] = []
+    files = [list(read_rows(path, bad.append, layout)) for path in paths]
+    if not (rows := [row for file in files for row in file]):
+        raise PaidanError(f"No row can be read. {bad[0]}")
+    summaries = [
+        FileSummary(str(path), len(file), sum(row.label is not None for row in file))
+        for path, file in zip(paths, files, strict=True)
+    ]
+    for file, summary in zip(files, summaries, strict=True):
+        if summary.labelled:  # `train` would stop at the others
+            bad += [row.source.without_label(row.line) for row in file if row.label is None]
+
+    messages = [masked(row.message) for row in rows]
+    groups = near_duplicate_groups(messages)
+    repeats = Repeats(rows, messages, groups)
+    labelled = [place for place, row in enumerate(rows) if row.label is not None]
+    sizes = dict(Counter(str(rows[place].label) for place in labelled).most_common())
+    labels, target = list(sizes), {label: n for n, label in enumerate(sizes)}
+    targets = np.array([target[str(rows[place].label)] for place in labelled], dtype=np.int64)
+    examples = Examples([messages[place] for place in labelled], targets, groups[labelled])
+    opinions = Opinions(examples, len(labels))
+    similar = similar_labels(labels, opinions)
+    suspects = [
+        Suspect(repeats.sighting(labelled[n]), repeats.excerpt(labelled[n]), labels[likelier], confidence)
+        for n, likelier, confidence in opinions.suspects(similar)
+    ]
+    return Findings(
+        files=summaries,
+        labels=sizes,
+        unreadable=[Unreadable(each.place, each.problem) for each in bad],
+        duplicates=repeats.duplicates(conflicting=False),
+        conflicts=repeats.duplicates(conflicting=True),
+        repeated_ids=repeats.repeated_ids(),
+        similar_labels=[Spellings(labels[rarer], labels[commoner]) for rarer, commoner in similar],
+        tiny_labels=dict(compress(sizes.items(), ~opinions.proven)),
+        overlap=repeats.overlap(summaries),
+        mislabels=suspects if opinions.probabilities is not None else None,
+    )

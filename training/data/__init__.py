@@ -1,0 +1,1 @@
+"""Sorts rows for training: shares, folds, duplicates and sampling, and checks on them."""

@@ -1,0 +1,116 @@
+"""Assigns each labelled row to fitting, calibration or the gate, for good."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from hashlib import blake2b
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.store.files import read_json
+from models.store.folder import ModelFolder
+from schemas.errors import PaidanError
+from schemas.message import Message
+
+ShareName = Literal["fitting", "calibration", "gate"]
+SHARES: tuple[ShareName, ...] = ("fitting", "calibration", "gate")  # least protected first
+CALIBRATION, GATE = 0.10, 0.05
+AUDIT_CALIBRATION, AUDIT_GATE = 0.30, 0.40  # audits are few, and only they can judge on live traffic
+SPLIT_FILE = "split.json"
+
+
+@dataclass(frozen=True)
+class Examples:
+    messages: list[Message]
+    targets: NDArray[np.int64]  # positions in the version's labels
+    groups: NDArray[np.int32]  # near-duplicates share one
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.messages + other.messages,
+            np.concatenate([self.targets, other.targets]),
+            np.concatenate([self.groups, other.groups]),
+        )
+
+    def where(self, chosen: NDArray[np.bool_]) -> Self:
+        messages = [self.messages[row] for row in np.flatnonzero(chosen)]
+        return type(self)(messages, self.targets[chosen], self.groups[chosen])
+
+
+def earlier_shares(folder: ModelFolder) -> dict[str, ShareName]:
+    """The share that each digest has had. Every version repeats what the one before it knew."""
+    if not (versions := folder.versions()):
+        return {}
+    return shares_of(folder, versions[-1].version)
+
+
+def shares_of(folder: ModelFolder, version: str) -> dict[str, ShareName]:
+    return read_json(folder.version_path(version) / SPLIT_FILE, dict[str, ShareName])
+
+
+def assign_shares(
+    examples: Examples,
+    digests: Sequence[str],
+    earlier: Mapping[str, ShareName],
+    by_date: bool = False,
+    audited: Collection[str] = (),
+) -> list[ShareName]:
+    """A group goes where its hash or date says. One that grows keeps its share, though those may change."""
+    groups: list[int] = examples.groups.tolist()
+    members = defaultdict(list)
+    for group, digest in zip(groups, digests, strict=True):
+        members[group].append(digest)
+    settled = {
+        group: max(known, key=SHARES.index)
+        for group, found in members.items()
+        if (known := [earlier[digest] for digest in found if digest in earlier])
+    }
+    fresh = (
+        _dated_shares(examples)
+        if by_date
+        else {g: _hashed_share(min(found), audited) for g, found in members.items()}
+    )
+    shares = fresh | settled
+
+    # A label whose only examples were held out could never be predicted.
+    pairs = sorted(zip(digests, groups, examples.targets.tolist(), strict=True))
+    fitted = {target for _, group, target in pairs if shares[group] == "fitting"}
+    for _, group, target in pairs:
+        if target not in fitted and group not in settled:
+            shares[group] = "fitting"
+            fitted.add(target)
+    return [shares[group] for group in groups]
+
+
+def _hashed_share(digest: str, audited: Collection[str]) -> ShareName:
+    calibration, gate = (AUDIT_CALIBRATION, AUDIT_GATE) if digest in audited else (CALIBRATION, GATE)
+    # Hashed again, because the least of several digests leans towards zero.
+    return _share_at(
+        int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32, calibration, gate
+    )
+
+
+def _dated_shares(examples: Examples) -> dict[int, ShareName]:
+    """Whole days: the last go to the gate, and those before to calibration. A group goes by its latest."""
+    try:
+        days = [date.fromisoformat(dict(m.attributes)["date"][:10]).toordinal() for m in examples.messages]
+    except (KeyError, ValueError):
+        raise PaidanError(
+            'This recipe holds out the latest days, so every labelled row needs a "date" such as 2023-07-01. '
+            'Add it, or set hold_out = "hash" in the recipe.'
+        ) from None
+    later = 1 - np.sort(days).searchsorted(days, side="right") / len(days)
+    return {
+        group: _share_at(position)
+        for position, group in sorted(zip(later, examples.groups.tolist(), strict=True), reverse=True)
+    }
+
+
+def _share_at(position: float, calibration: float = CALIBRATION, gate: float = GATE) -> ShareName:
+    return "gate" if position < gate else "calibration" if position < gate + calibration else "fitting"

@@ -1,0 +1,65 @@
+"""Runs a model version over a labelled file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from models.classifier import Classifier
+from models.store.folder import ModelFolder
+from models.store.rows import RowStore
+from models.text.masking import masked
+from schemas.layout import AUTOMATIC, Layout
+from schemas.manifest import Metrics
+from schemas.message import Decision
+from training.data.duplicates import digest
+from training.data.split import shares_of
+from training.evaluation.metrics import score
+from training.progress import in_chunks
+from training.reading import Row, read_labelled
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    classifier: Classifier
+    rows: Sequence[Row]
+    truth: Sequence[str]
+    decisions: Sequence[Decision]
+    metrics: Metrics
+
+    def unknown_labels(self) -> Counter[str]:
+        known = set(self.classifier.labels)
+        return Counter(label for label in self.truth if label not in known)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The file's rows that the version was fitted or calibrated on, which flatter it."""
+
+    rows: int
+    accuracy_elsewhere: float | None
+
+
+def evaluate(
+    classifier: Classifier, path: Path, layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
+) -> Evaluation:
+    rows, truth = zip(*read_labelled([path], layout, skip_bad_rows), strict=True)
+    batches = in_chunks("Evaluating", classifier.decide, [row.message for row in rows])
+    decisions = [decision for batch in batches for decision in batch]
+    return Evaluation(classifier, rows, truth, decisions, score(decisions, truth))
+
+
+def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overlap:
+    version = evaluation.classifier.version
+    digests = [digest(masked(row.message)) for row in evaluation.rows]
+    shares = shares_of(folder, version)
+    seen = {name for name in digests if shares.get(name, "gate") != "gate"}
+    # The shares also remember rows that only an earlier version had.
+    if seen and (stored := RowStore(folder).load(version)):
+        seen &= {digest(row.message) for row in stored if row.label}
+    others = [
+        decision.label == label
+        for name, decision, label in zip(digests, evaluation.decisions, evaluation.truth, strict=True)
+        if name not in seen
+    ]
+    return Overlap(len(digests) - len(others), sum(others) / len(others) if others else None)

@@ -1,0 +1,119 @@
+"""What the report's tables hold."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from models.text.masking import masked, masked_id
+from schemas.manifest import Interval, LabelMetrics
+from schemas.message import Decision, Phrase
+from training.evaluation.evaluate import Evaluation
+from training.evaluation.metrics import wilson
+from training.reading.row import excerpt
+
+MATRIX_LABELS = 16
+COMMON_CONFUSIONS = 10
+MISTAKES = 25
+_EXCERPT = 240
+
+Pairs = Counter[tuple[str, str]]
+
+
+class Department(NamedTuple):
+    label: str
+    scores: LabelMetrics
+    recall_interval: Interval | None
+    ever_chosen: bool
+    auto_share: float | None  # of its own messages
+    auto_accuracy: float | None  # of those that it is sent
+    mistaken_for: tuple[str, int] | None
+
+
+class Matrix(NamedTuple):
+    labels: list[str]  # the largest first
+    sizes: Counter[str]
+    pairs: Pairs
+    shown: list[str | None]  # None stands for all the others together
+    shown_pairs: Counter[tuple[str | None, str | None]]
+    commonest: list[tuple[tuple[str, str], int]]
+
+
+class Mistake(NamedTuple):
+    line: int
+    sheet: str | None
+    id: str | None
+    title: str
+    text: str
+    label: str
+    decision: Decision
+    phrases: tuple[Phrase, ...]
+
+
+def departments(evaluation: Evaluation, pairs: Pairs) -> list[Department]:
+    sent = [
+        (label, d.label)
+        for label, d in zip(evaluation.truth, evaluation.decisions, strict=True)
+        if not d.review
+    ]
+    own, received = Counter(label for label, _ in sent), Counter(label for _, label in sent)
+    rightly = Counter(label for label, chosen in sent if label == chosen)
+    chosen = {label for _, label in pairs}
+    mistaken = {label: (other, n) for (label, other), n in reversed(pairs.most_common()) if label != other}
+    found = [
+        Department(
+            label,
+            scores,
+            wilson(pairs[label, label], scores.rows) if scores.rows else None,
+            label in chosen,
+            own[label] / scores.rows if scores.rows else None,
+            rightly[label] / received[label] if received[label] else None,
+            mistaken.get(label),
+        )
+        for label, scores in evaluation.metrics.labels.items()
+    ]
+    return sorted(found, key=lambda department: -department.scores.rows)
+
+
+def matrix(pairs: Pairs) -> Matrix:
+    """Of many labels, only those most often confused get a row with numbers in it."""
+    sizes: Counter[str] = Counter()
+    errors: Counter[str] = Counter()
+    for (label, chosen), rows in sorted(pairs.items()):
+        sizes.update({chosen: 0} | {label: rows})
+        errors.update({label: rows, chosen: rows} if label != chosen else {})
+    labels = [label for label, _ in sizes.most_common()]
+    kept = set(sorted(labels, key=lambda label: -errors[label])[:MATRIX_LABELS])
+    shown_pairs: Counter[tuple[str | None, str | None]] = Counter()
+    for (label, chosen), rows in pairs.items():
+        shown_pairs[label if label in kept else None, chosen if chosen in kept else None] += rows
+    shown: list[str | None] = [label for label in labels if label in kept]
+    commonest = [(pair, rows) for pair, rows in pairs.most_common() if pair[0] != pair[1]]
+    shown += [None] * (len(kept) < len(labels))
+    return Matrix(labels, sizes, pairs, shown, shown_pairs, commonest[:COMMON_CONFUSIONS])
+
+
+def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
+    """Those dispatched come first, then the surest. A label that the model lacks tells nothing new."""
+    unknown = evaluation.unknown_labels()
+    wrong = [
+        (row, label, decision)
+        for row, label, decision in zip(evaluation.rows, evaluation.truth, evaluation.decisions, strict=True)
+        if decision.label != label
+    ]
+    wrong.sort(key=lambda each: (each[1] in unknown, each[2].review, -each[2].confidence))
+    mistakes = []
+    for row, label, decision in wrong[:MISTAKES]:
+        message = masked(row.message)  # before it is cut or quoted, either of which could split a number
+        has_id = row.id != row.source.id_of(row.line) and masked_id(row.id) == row.id
+        mistakes.append(
+            Mistake(
+                row.line,
+                row.source.origin.sheet,
+                row.id if has_id else None,
+                excerpt(message.title, _EXCERPT),
+                excerpt(message.text, _EXCERPT),
+                label,
+                decision,
+                evaluation.classifier.phrases(message, decision.label),
+            )
+        )
+    return mistakes

@@ -1,0 +1,65 @@
+"""Learns which n-grams are typical of the training messages, against language at large."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from models.text.ngrams import BITS, count_many
+from models.text.scope import Scope, neutral_buckets
+
+_FOLDS = 5
+_SOURCE_WEIGHTS = np.array([0.1, 0.5])  # of the dictionary and the examples, where the messages have 1
+_LEAST_LEEWAY = 0.25
+_COMMON_WORD = 50  # sightings in jieba's corpus
+
+
+def fit_scope(counts: csr_array, groups: NDArray[np.int32], share: float) -> tuple[Scope, NDArray[np.bool_]]:
+    """A scope that excludes at most about this share of messages like these, and which of these it would."""
+    background = _background()
+    used = np.bincount(counts.indices, minlength=1 << BITS) + background > 0
+    used[neutral_buckets()] = False
+    buckets = np.flatnonzero(used).astype(np.int32)
+    present, background = counts[:, buckets].sign(), background[buckets]
+
+    def typicality(sightings: NDArray[np.floating]) -> NDArray[np.float32]:
+        sightings = sightings * (sightings > 1)
+        return (np.log1p(sightings) - np.log1p(background * sightings.sum())).astype(np.float32)
+
+    sightings = present.sum(axis=0)
+    scores = np.zeros(len(groups))
+    for fold in range(_FOLDS):  # a message is always typical of itself
+        rows = groups % _FOLDS == fold
+        held_out = present[rows]
+        scores[rows] = held_out @ typicality(sightings - held_out.sum(axis=0))
+    scores /= present.sum(axis=1).clip(1)
+    rare, usual = np.quantile(scores, [share, 0.5], method="lower")
+    # Where all messages are much alike, such as filled-in forms, a few new words must not be too many.
+    least = np.array([min(rare, usual - _LEAST_LEEWAY * abs(usual)) - 1e-4], np.float32)
+    return Scope(buckets, typicality(sightings), least), scores <= least
+
+
+@cache
+def _background() -> NDArray[np.float32]:
+    """Each bucket's share of the words of a Chinese dictionary, and of chat, spam and shoppers' talk."""
+    jieba = find_spec("jieba")  # importing it would take longer than reading its dictionary
+    assert jieba and jieba.origin
+    words, frequencies = (
+        np.array(Path(jieba.origin).with_name("dict.txt").read_text(encoding="utf-8").split(), object)
+        .reshape(-1, 3)[:, :2]
+        .T
+    )
+    frequencies = frequencies.astype(np.float32)
+    common = frequencies >= _COMMON_WORD
+    lines = Path(__file__).with_name("off_topic.txt").read_text(encoding="utf-8").splitlines()
+    sources = np.stack(
+        [
+            count_many(words[common].tolist()).T @ frequencies[common],
+            count_many([line for line in lines if not line.startswith("#")]).sign().sum(axis=0),
+        ]
+    )
+    sources[:, neutral_buckets()] = 0
+    return (_SOURCE_WEIGHTS / sources.sum(axis=1) @ sources).astype(np.float32)

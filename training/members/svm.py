@@ -1,0 +1,125 @@
+"""A linear SVM on TF-IDF scaled by class salience, fitted on any part of rows that are counted once.
+
+Unlabelled messages show which n-grams occur together. The SVM is also given those topics (latent
+semantic analysis), and their weights are then folded into the n-grams', so serving costs no more.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+from sklearn.utils.extmath import randomized_svd
+
+from models.members.linear import Blocks, fields
+from models.text.ngrams import BITS, TfIdf, count_many
+from schemas.message import Message
+from schemas.recipe import LinearSettings
+from training.data.split import Examples
+from training.members.salience import salience
+
+Floats = NDArray[np.float32]
+
+_MOST_UNLABELLED = 20_000
+_MOST_WEIGHTS = 20_000_000  # in a field: with hundreds of labels, only the commonest n-grams are kept
+_LONG_TEXT = 150  # characters
+
+
+class SvmFitter:
+    def __init__(
+        self, settings: LinearSettings, rows: Examples, unlabelled: Sequence[Message], labels: int, seed: int
+    ) -> None:
+        self._settings, self._targets, self._labels, self._seed = settings, rows.targets, labels, seed
+        self._long = np.mean([len(message.text) for message in rows.messages]) >= _LONG_TEXT
+        self._emphasis = {"all": 1.0, "title": settings.title_weight}
+        unlabelled = unlabelled[:: len(unlabelled) // _MOST_UNLABELLED + 1] if settings.topics else []
+        self.counts = {
+            name: count_many(texts) for name, texts in fields([*rows.messages, *unlabelled]).items()
+        }
+        everything = len(rows) + len(unlabelled)
+        # A rare feature teaches little, unless there is next to nothing else to learn from.
+        self._least = 1 if everything < 100 else 2 if everything < 10_000 else 3
+        self._buckets = {name: self._common_buckets(counts) for name, counts in self.counts.items()}
+        self._terms = {name: counts[:, self._buckets[name]] for name, counts in self.counts.items()}
+        for terms in self._terms.values():
+            terms.data = 1 + np.log(terms.data)
+        self._unlabelled = np.arange(len(rows), everything)
+        self._topics = None
+        if unlabelled:
+            features = self._features(self._scales(np.ones(len(rows), bool)), np.arange(everything))
+            self._topics = _topics(features, settings.topics, seed)
+
+    def scores(self, fitted: NDArray[np.bool_], judged: NDArray[np.int64]) -> Floats:
+        """Of the rows at these positions, by a model fitted on the others."""
+        scales = self._scales(fitted)
+        weights, bias = self._fit(scales, fitted)
+        return self._features(scales, judged) @ weights + bias
+
+    def blocks(self, fitted: NDArray[np.bool_]) -> tuple[Blocks, Floats]:
+        scales = self._scales(fitted)
+        weights, bias = self._fit(scales, fitted)
+        parts = np.split(weights, [len(scales["all"])])
+        blocks = {}
+        for (name, scale), part in zip(scales.items(), parts, strict=True):
+            kept = scale > 0
+            blocks[name] = TfIdf(self._buckets[name][kept], scale[kept]), part[kept] * self._emphasis[name]
+        return blocks, bias
+
+    def _common_buckets(self, counts: csr_array) -> NDArray[np.int32]:
+        frequency = np.bincount(counts.indices, minlength=1 << BITS)
+        buckets = np.flatnonzero(frequency >= self._least)
+        commonest = np.argsort(-frequency[buckets], kind="stable")[: _MOST_WEIGHTS // self._labels]
+        return np.sort(buckets[commonest]).astype(np.int32)
+
+    def _scales(self, fitted: NDArray[np.bool_]) -> dict[str, Floats]:
+        scales = {}
+        rows = np.flatnonzero(fitted)
+        for name, terms in self._terms.items():
+            present = terms[rows].sign()
+            frequency = present.sum(axis=0) + terms[self._unlabelled].sign().sum(axis=0)
+            idf = np.log((1 + len(rows) + len(self._unlabelled)) / (1 + frequency)) + 1
+            worth = idf * (salience(present, self._targets[rows]) + 0.02) * (frequency >= self._least)
+            scales[name] = np.sqrt(worth).astype(np.float32)
+        return scales
+
+    def _features(self, scales: dict[str, Floats], rows: NDArray[np.int64]) -> csr_array:
+        blocks = []
+        for name, scale in scales.items():
+            block = self._terms[name][rows]
+            block.data *= scale[block.indices]
+            block.eliminate_zeros()
+            blocks.append(normalize(block, copy=False) * self._emphasis[name] if len(scale) else block)
+        return hstack(blocks, format="csr")
+
+    def _fit(self, scales: dict[str, Floats], fitted: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        features, targets = self._features(scales, np.flatnonzero(fitted)), self._targets[fitted]
+        if self._topics is None:
+            return self._fit_svm(features, targets)
+        weights, bias = self._fit_svm(
+            hstack([features, csr_array(features @ self._topics)], format="csr"), targets
+        )
+        return weights[: len(self._topics)] + self._topics @ weights[len(self._topics) :], bias
+
+    def _fit_svm(self, features: csr_array, targets: NDArray[np.int64]) -> tuple[Floats, Floats]:
+        # On validation rows, long texts did best with a harder margin fitted over all labels at once.
+        c, method = (1.5, "crammer_singer") if self._long else (0.5, "ovr")
+        c = c if self._settings.c == "auto" else self._settings.c
+        svm = LinearSVC(C=c, multi_class=method, tol=0.1, dual=True, random_state=self._seed)
+        svm.fit(features, targets)
+        # With two classes, scikit-learn keeps one column: the second class against the first.
+        signs = np.array([-1, 1] if len(svm.classes_) == 2 else 1, np.float32)
+        weights = np.zeros((features.shape[1], self._labels), np.float32)
+        weights[:, svm.classes_] = svm.coef_.T.astype(np.float32) * signs
+        # A label with no rows here is never chosen, and is too far off to pull the temperature flat.
+        bias = np.full(self._labels, -60, np.float32)
+        bias[svm.classes_] = svm.intercept_ * signs
+        return weights, bias
+
+
+def _topics(features: csr_array, wanted: int, seed: int) -> Floats:
+    """A matrix from n-grams to topics, scaled so that a message's topics weigh as much as its n-grams."""
+    _, strengths, directions = randomized_svd(features, wanted, n_iter=2, random_state=seed)
+    scale = np.sqrt(features.shape[0] / strengths.sum() / np.maximum(strengths, 1e-3))
+    return np.ascontiguousarray(directions.T * scale, np.float32)

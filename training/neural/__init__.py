@@ -1,0 +1,1 @@
+"""Trains torch networks with one loop, and exports them."""

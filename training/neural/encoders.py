@@ -1,0 +1,111 @@
+"""Opens a pretrained BERT-family encoder, from the hub or a folder, as our own network."""
+
+import re
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+
+from models.model import CANARIES
+from models.networks.bert import ACTIVATIONS, BertClassifier, BertShape, EmbeddingShape
+from models.networks.packing import pack
+from models.text.tokens import Markers, Vocabulary
+from schemas.errors import PaidanError
+
+# The end of a module's name in BERT, DistilBERT and ALBERT. Their other relatives use BERT's names.
+_LAYER_PARTS = {
+    "query": "query|q_lin",
+    "key": "key|k_lin",
+    "value": "value|v_lin",
+    "attended": r"attention\.(output\.)?dense|out_lin",
+    "attended_norm": r"attention\.(output\.)?LayerNorm|sa_layer_norm",
+    "expand": r"intermediate\.dense|lin1|^ffn",
+    "contract": r"^output\.dense|lin2|ffn_output",
+    "output_norm": r"^output\.LayerNorm|(output|full_layer)_layer_norm",
+}
+
+
+def open_encoder(
+    name: str, labels: int, layers: int | None = None, depth: float = 1.0
+) -> tuple[BertClassifier, Vocabulary]:
+    """The network has the encoder's first `layers` layers, or else that share of them, and a new head."""
+    transformers.logging.set_verbosity_error()  # it warns that the pretraining head goes unused
+    try:
+        original = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError, ImportError) as error:
+        raise PaidanError(
+            f"The encoder {name} cannot be opened: {str(error).splitlines()[0]} "
+            "Give --encoder a hub name or a folder that holds one, or use --recipe fast."
+        ) from None
+    try:
+        markers = Markers(*map(int, (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id)))
+        vocabulary = Vocabulary(tokenizer.backend_tokenizer, markers)
+        network = _convert(original.eval(), labels, layers or ceil(depth * original.config.num_hidden_layers))
+        supported = _same_states(network, original, vocabulary)
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError):
+        supported = False
+    if not supported:
+        raise PaidanError(
+            f"The encoder {name} is a {original.config.model_type} model, which is not built like BERT. "
+            "Use a BERT, RoBERTa, XLM-R, ERNIE, ELECTRA, ALBERT or DistilBERT checkpoint."
+        )
+    return network, vocabulary
+
+
+def _convert(original: Any, labels: int, depth: int) -> BertClassifier:
+    config, embeddings = original.config, original.embeddings
+    modules = dict(original.named_modules())
+    layers = [module for name, module in modules.items() if re.search(r"(\.layer|albert_layers)\.\d+$", name)]
+    if len(layers) == 1:  # ALBERT applies one layer many times
+        layers *= config.num_hidden_layers
+
+    # RoBERTa's positions start after its padding id.
+    positions = embeddings.position_embeddings.weight[getattr(embeddings, "padding_idx", -1) + 1 :]
+    for constant in ("token_type_embeddings", "task_type_embeddings"):
+        if hasattr(embeddings, constant):
+            positions = positions + getattr(embeddings, constant).weight[0]
+    weights = {
+        "embeddings.words.weight": embeddings.word_embeddings.weight,
+        "embeddings.positions.weight": positions,
+    }
+    weights |= embeddings.LayerNorm.state_dict(prefix="embeddings.norm.")
+    for name in modules.keys() & {"embeddings_project", "encoder.embedding_hidden_mapping_in"}:
+        weights |= modules[name].state_dict(prefix="widen.")
+    for index, layer in enumerate(layers[:depth]):
+        parts = {name: module for name, module in layer.named_modules() if hasattr(module, "weight")}
+        for ours, theirs in _LAYER_PARTS.items():
+            (part,) = (module for name, module in parts.items() if re.search(f"({theirs})$", name))
+            weights |= part.state_dict(prefix=f"layers.{index}.{ours}.")
+
+    activation = getattr(config, "hidden_act", None) or config.activation
+    if activation not in ACTIVATIONS:
+        raise ValueError(activation)
+    vocabulary, width = embeddings.word_embeddings.weight.shape
+    shape = BertShape(
+        embeddings=EmbeddingShape(vocabulary, len(positions), width, embeddings.LayerNorm.eps),
+        layers=len(layers[:depth]),
+        width=config.hidden_size,
+        heads=config.num_attention_heads,
+        inner_width=len(weights["layers.0.expand.bias"]),
+        activation=activation,
+        labels=labels,
+    )
+    network = BertClassifier(shape)
+    network.load_state_dict(weights | network.head.state_dict(prefix="head."))
+    return network.eval()
+
+
+@torch.no_grad()
+def _same_states(network: BertClassifier, original: Any, vocabulary: Vocabulary) -> bool:
+    """Names alone cannot prove that two networks compute the same thing."""
+    (canary,) = vocabulary.tokenize([CANARIES[0].text])
+    ids = vocabulary.join([canary.ids], 16)
+    depth = network.shape.layers
+    expected: Tensor = original(torch.from_numpy(ids)[None], output_hidden_states=True).hidden_states[depth][
+        0
+    ]
+    return np.allclose(network.lower(*pack([ids], torch.device("cpu")), depth), expected, atol=2e-3)

@@ -1,0 +1,177 @@
+"""Fine-tunes an encoder on token sequences, and saves it for both runtimes."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor
+
+from models.members.bert import read_start
+from models.model import CANARIES, Ids, Prediction, softmax
+from models.networks import save_network
+from models.networks.bert import BertClassifier
+from models.networks.headed import HeadedBert, averaged, with_head
+from models.networks.packing import pack, send
+from models.store.files import read_arrays, write_arrays
+from models.text.tokens import Vocabulary
+from schemas.errors import PaidanError
+from schemas.recipe import BertSettings
+from training.job import Job
+from training.neural.encoders import open_encoder
+from training.neural.export import export_classifier
+from training.neural.frozen import FrozenStates
+from training.neural.loop import Schedule, fit_network, has_bf16
+from training.neural.masked_language import adapt_encoder
+
+log = logging.getLogger(__name__)
+
+CPU_TRAINED_LAYERS = 2
+GPU_MASKED_EPOCHS = 6  # on two cores, each would take half an hour
+HEAD_LEARNING_RATE, HEAD_BATCH_SIZE = 2e-3, 32
+
+
+def start_encoder(settings: BertSettings, job: Job, folder: Path) -> tuple[BertClassifier, Vocabulary]:
+    """The recipe's encoder, first adapted to the job's texts where there are unlabelled ones."""
+    torch.manual_seed(job.recipe.seed)
+    network, vocabulary = open_encoder(settings.encoder, len(job.labels), settings.layers, settings.depth)
+    if settings.tokens > (most := network.shape.embeddings.positions):
+        raise PaidanError(
+            f"{settings.encoder} reads at most {most} tokens. Set tokens = {most} in the recipe."
+        )
+    epochs = settings.masked_epochs
+    if epochs == "auto":
+        epochs = GPU_MASKED_EPOCHS if job.hardware.name == "cuda" else 0
+    if not (epochs and len(job.unlabelled)):
+        return network, vocabulary
+    adapted = job.scratch_for(folder, "adapted")
+    job.once(
+        folder, partial(adapt_encoder, settings.encoder, vocabulary, epochs, job, adapted), label_free=True
+    )
+    torch.manual_seed(job.recipe.seed)
+    return open_encoder(str(adapted), len(job.labels), settings.layers, settings.depth)[0], vocabulary
+
+
+def fit_classifier(
+    network: BertClassifier,
+    vocabulary: Vocabulary,
+    read: Callable[[], Sequence[Sequence[Ids]]],
+    settings: BertSettings,
+    job: Job,
+    folder: Path,
+) -> Prediction | None:
+    """`read` gives one or more views of the job's fitting rows. The first is the one that is served.
+
+    Where the job cross-fits, this returns the twins' opinions.
+    """
+    opinions = job.scratch_for(folder, "twins.safetensors")
+
+    def work(scratch: Path) -> dict[str, object]:
+        views = read()
+        tuner = FineTuner(network, views, settings, job, scratch)
+        if job.cross_fits:
+            twins: list[BertClassifier] = []
+            logits = np.zeros((len(job.calibration), len(job.labels)))
+            for fitted, judged in job.twins(job.fitting):
+                twins.append(tuner.fit(np.flatnonzero(fitted), f"Head {len(twins) + 1}", len(twins)))
+                logits[judged] = tuner.logits(twins[-1], job.judged_rows(job.fitting)[judged])
+            write_arrays(opinions, {"logits": logits})
+            save_network(averaged(network, cast(list[HeadedBert], twins)), folder)
+        else:
+            save_network(tuner.fit(np.arange(len(job.fitting)), "Fine-tuning"), folder)
+        if not job.needs_onnx:
+            return {}
+        log.info("Exporting to ONNX, and checking int8 against fp32")
+        canaries = read_start(vocabulary, CANARIES, min(settings.tokens, 128))
+        return export_classifier(folder, canaries, views[0])
+
+    job.once(folder, work)
+    return Prediction.of(softmax(read_arrays(opinions)["logits"])) if job.cross_fits else None
+
+
+class FineTuner:
+    """Computes the frozen layers once, for every network that it then fits."""
+
+    def __init__(
+        self,
+        encoder: BertClassifier,
+        views: Sequence[Sequence[Ids]],
+        settings: BertSettings,
+        job: Job,
+        scratch: Path,
+    ) -> None:
+        self._encoder, self._views, self._settings, self._job = encoder, views, settings, job
+        self._scratch, self._device = scratch, torch.device(job.hardware.name)
+        encoder.to(self._device)
+        layers = encoder.shape.layers
+        self._trained = min(layers, _trained_layers(settings, layers, self._device))
+        self._depth = layers - self._trained
+        precision = "bf16" if has_bf16(self._device) else "fp32"
+        log.info(
+            "Training %d of %d layers and the head on %s in %s",
+            self._trained,
+            layers,
+            self._device,
+            precision,
+        )
+        self._sequences = [sequence for view in views for sequence in view]
+        if self._depth:
+            for module in (encoder.embeddings, encoder.widen, encoder.layers[: self._depth]):
+                module.requires_grad_(False)
+            self._states = FrozenStates(encoder, self._sequences, self._depth, scratch)
+
+    def fit(self, rows: NDArray[np.int64], name: str, twin: int = 0) -> BertClassifier:
+        head, seed, views = self._settings.head, self._job.recipe.seed + twin, len(self._views)
+        torch.manual_seed(seed)
+        network = self._encoder if head == "linear" else with_head(self._encoder, head).to(self._device)
+
+        def loss(batch: list[int]) -> Tensor:
+            targets = send(self._job.fitting.targets[rows[batch]], self._device)
+            # The served view gets two draws to each other view's one.
+            draws = (torch.randint(views + 1, (len(batch),)) % views).numpy()
+            return F.cross_entropy(self._run(network, draws * len(self._views[0]) + rows[batch]), targets)
+
+        schedule = _schedule(self._settings, len(rows), self._trained, seed, self._device)
+        lengths = [len(self._sequences[row]) for row in rows]
+        fit_network(name, network, loss, lengths, schedule, self._scratch / f"checkpoint-{twin}.safetensors")
+        return network
+
+    @torch.no_grad()
+    def logits(self, network: BertClassifier, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+        batches = np.array_split(rows, len(rows) // HEAD_BATCH_SIZE + 1)
+        return torch.cat([self._run(network, batch) for batch in batches]).cpu().numpy()
+
+    def _run(self, network: BertClassifier, rows: NDArray[np.int64]) -> Tensor:
+        if self._depth:
+            return network.upper(*self._states[rows.tolist()], self._depth)
+        return network(*pack([self._sequences[row] for row in rows], self._device))
+
+
+def _trained_layers(settings: BertSettings, layers: int, device: torch.device) -> int:
+    if settings.head == "attention":
+        return 0
+    if isinstance(settings.trained_layers, int):
+        return settings.trained_layers
+    return layers if settings.trained_layers == "all" or device.type == "cuda" else CPU_TRAINED_LAYERS
+
+
+def _schedule(
+    settings: BertSettings, rows: int, trained_layers: int, seed: int, device: torch.device
+) -> Schedule:
+    if trained_layers:
+        # The fewer layers move, the further each must.
+        rate, size = min(2e-4, 5e-4 / trained_layers), min(64, max(16, rows // 250))
+    else:
+        rate, size = HEAD_LEARNING_RATE, min(HEAD_BATCH_SIZE, max(4, rows // 64))
+    return Schedule(
+        settings.epochs,
+        size if settings.batch_size == "auto" else settings.batch_size,
+        rate if settings.learning_rate == "auto" else settings.learning_rate,
+        seed,
+        has_bf16(device),
+    )

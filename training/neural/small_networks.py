@@ -1,0 +1,79 @@
+"""What the `network` and `stacktext` members share in training: choosing tokens, fitting and saving."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from models.model import Ids
+from models.networks import save_network
+from models.networks.packing import pad, send
+from models.networks.stacknet import StackNet
+from models.networks.text import TextNetwork
+from schemas.errors import PaidanError
+from schemas.recipe import SmallNetworkSettings
+from training.job import Job
+from training.neural.export import export_classifier
+from training.neural.loop import Schedule, fit_network, has_bf16
+from training.neural.stop_words import is_stop_word
+
+_STEPS_PER_EPOCH = 64  # what an automatic batch size aims at
+_LEAST_LENGTH = 16  # batch norm needs two positions after three halvings
+
+
+def common_tokens(texts: Sequence[Sequence[str]], settings: SmallNetworkSettings) -> list[str]:
+    tokens = [
+        token
+        for token, count in Counter(chain.from_iterable(texts)).most_common()
+        if count >= settings.min_count and not (settings.stop_words and is_stop_word(token))
+    ]
+    if not tokens:
+        raise PaidanError(
+            f"No token occurs {settings.min_count} times in the rows to fit on. Add rows, or lower min_count."
+        )
+    return tokens
+
+
+def fit_small_network(
+    network: TextNetwork | StackNet,
+    sequences: Sequence[Ids],
+    settings: SmallNetworkSettings,
+    job: Job,
+    scratch: Path,
+) -> None:
+    """The sequences are those of the job's fitting rows."""
+    device = torch.device(job.hardware.name)
+    network.to(device)
+    lengths = [len(sequence) for sequence in sequences]
+    # Every row is on the device beforehand, so that no step waits for a copy.
+    ids, mask = (F.pad(each, (0, _LEAST_LENGTH)) for each in pad(sequences, device))
+    targets = send(job.fitting.targets, device)
+
+    def loss(rows: list[int]) -> Tensor:
+        longest = max(_LEAST_LENGTH, *(lengths[row] for row in rows))
+        batch = send(np.array(rows), device)
+        return F.cross_entropy(network.logits(ids[batch, :longest], mask[batch, :longest]), targets[batch])
+
+    automatic = min(max(len(sequences) // _STEPS_PER_EPOCH, 16), 256)
+    schedule = Schedule(
+        settings.epochs,
+        automatic if settings.batch_size == "auto" else settings.batch_size,
+        settings.learning_rate,
+        job.recipe.seed,
+        bf16=device.type == "cuda" and has_bf16(device),
+        optimiser=settings.optimiser,
+        decay=settings.decay,
+    )
+    fit_network("Training", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
+
+
+def save_small_network(
+    network: TextNetwork | StackNet, canaries: Sequence[Ids], sequences: Sequence[Ids], folder: Path
+) -> dict[str, object]:
+    save_network(network, folder)
+    return export_classifier(folder, canaries, sequences)

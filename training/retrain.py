@@ -1,0 +1,118 @@
+"""One retraining: mix the rows, train a candidate, put it through the gate, and prune."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from models.classifier import Classifier
+from models.store.folder import Check, ModelFolder
+from models.store.rows import RowStore
+from schemas.config import Config
+from schemas.errors import PaidanError
+from schemas.manifest import Manifest
+from schemas.recipe import Recipe
+from schemas.stored import RunReport, StoredRow
+from training.data.shares import TrainingData
+from training.progress import in_chunks
+from training.recipes import load_recipe
+from training.retraining.judging import pass_gate
+from training.retraining.mixing import Mix, mix
+from training.version import fingerprint, train_version
+
+log = logging.getLogger(__name__)
+
+
+def retrain(
+    config: Config,
+    name: str,
+    report: RunReport,
+    people: Sequence[StoredRow],
+    pool: Sequence[StoredRow],
+    check_routes: Check,
+) -> RunReport:
+    stream, device = config.streams[name], config.worker.device
+    folder = ModelFolder(stream.model)
+    current = folder.manifest()
+    mixed = _mixed(config, name, current, people, pool)
+    rows = [*mixed.lasting, *mixed.pooled]
+    report = replace(report, notes=tuple(mixed.notes), rows=dict(Counter(str(row.origin) for row in rows)))
+    log.info("Rows: %s", ", ".join(f"{count:,} {origin}" for origin, count in report.rows.items()))
+
+    data, (recipe, recipe_name) = TrainingData.of(rows), _recipe(config.learning.recipe, current)
+    made_of = fingerprint(data)
+    same = [
+        each
+        for each in folder.versions()
+        if each.data_fingerprint == made_of and msgspec.convert(each.recipe, Recipe) == recipe
+    ]
+    if current in same:
+        return replace(report, outcome="unchanged", reasons=("There is nothing new to learn from.",))
+    candidate = (
+        same[0] if same else train_version(data, folder.path, recipe, recipe_name, device, mixed.lasting)
+    )
+
+    def check(manifest: Manifest) -> None:
+        if folder.current() != current.version:
+            raise PaidanError(f"Someone made {folder.current()} current while this version was training.")
+        check_routes(manifest)
+
+    report = pass_gate(
+        folder, report, candidate.version, gate=config.gate, device=device, check=check, rename=stream.rename
+    )
+    # Without the best version to compare with, small losses could add up.
+    spare = {candidate.version, *(each.version for each in report.comparisons)}
+    if report.comparisons and (pruned := folder.prune(config.learning.keep_versions, spare)):
+        report = replace(report, notes=(*report.notes, f"Pruned {', '.join(pruned)}."))
+    return report
+
+
+def _recipe(named: str | None, current: Manifest) -> tuple[Recipe, str]:
+    if named:
+        return load_recipe(named, target_accuracy=current.recipe["target_accuracy"]), Path(named).stem
+    return msgspec.convert(current.recipe, Recipe), current.recipe_name
+
+
+def _mixed(
+    config: Config, name: str, current: Manifest, people: Sequence[StoredRow], pool: Sequence[StoredRow]
+) -> Mix:
+    stream = config.streams[name]
+    folder = ModelFolder(stream.model)
+    store = RowStore(folder)
+    if not (originals := [row for row in store.load(current.version) if row.origin == "file"]):
+        raise PaidanError(
+            f"{folder.rows_path(current.version)} is missing or empty. Copy it along with the version, "
+            f"or train once more from the original files with: paidan train FILE --out {folder.path}"
+        )
+    rolled_back = folder.history().rolled_back()
+    labels_of = {manifest.version: set(manifest.labels) for manifest in folder.versions()}
+
+    def trusted(version: str, labels: Collection[str]) -> bool:
+        """A version that lacked a department gave that department's messages to others, confidently."""
+        return version not in rolled_back and labels_of.get(version, set(labels)).issuperset(labels)
+
+    def usable(rows: Sequence[StoredRow]) -> list[StoredRow]:
+        return _in_model_labels(store.without_forgotten(rows), stream.rename, config, folder)
+
+    return mix(originals, usable(people), usable(pool), stream.has_route, trusted, config.learning)
+
+
+def _in_model_labels(
+    rows: list[StoredRow], rename: Mapping[str, str], config: Config, folder: ModelFolder
+) -> list[StoredRow]:
+    """People and the pool use renamed labels. Of several merged under one name, the model picks."""
+    renamed = [index for index, row in enumerate(rows) if row.label in rename.values()]
+    if not renamed:
+        return rows
+    classifier = Classifier.open(folder.path, config.worker.device)
+    batches = in_chunks("Renaming", classifier.decide, [rows[index].message for index in renamed])
+    for index, decision in zip(renamed, (each for batch in batches for each in batch), strict=True):
+        ranked = [*(candidate.label for candidate in decision.candidates), *classifier.labels]
+        row = rows[index]
+        rows[index] = replace(
+            row, label=next((x for x in ranked if rename.get(x, x) == row.label), row.label)
+        )
+    return rows

@@ -1,0 +1,1 @@
+"""What a later version learns from, and the gate that it must pass."""

@@ -1,0 +1,139 @@
+"""Decides whether a candidate may replace the current version, from their answers on the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binom
+
+from schemas.config.sidecar import Gate
+from schemas.stored import Comparison, Mistake, Scores, StoredRow
+
+CLEARLY = 0.05  # the chance of so lopsided a count between two equally good versions
+MOST_TAKEN = 0.2  # of the rows, by new departments, before a person must look
+ROUNDING = 1e-9
+QUOTED_MISTAKES, OPENING = 50, 40
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One version's decisions on the gate's rows."""
+
+    version: str
+    labels: frozenset[str]
+    target_accuracy: float
+    predicted: NDArray[np.str_]
+    dispatched: NDArray[np.bool_]
+
+
+@dataclass
+class Verdict:
+    refusals: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # what only a person can settle
+    comparisons: list[Comparison] = field(default_factory=list)
+
+
+def judge(
+    rows: Sequence[StoredRow], candidate: Answers, current: Answers, earlier: Sequence[Answers], gate: Gate
+) -> Verdict:
+    verdict = Verdict()
+    if dropped := sorted(current.labels - candidate.labels):
+        verdict.refusals.append(f"It has no label {', '.join(dropped)}, which {current.version} has.")
+    truth = np.array([row.label for row in rows], dtype=str)
+    # A version with another target, or with a department since dropped, was doing another job.
+    rivals = [
+        each
+        for each in earlier
+        if each.target_accuracy == candidate.target_accuracy and each.labels <= candidate.labels
+    ]
+    _compare(verdict, "current", rows, truth, candidate, current, gate)
+    if rivals:
+        best = max(rivals, key=lambda each: ((each.predicted == truth).sum(), each.dispatched.sum()))
+        _compare(verdict, "best", rows, truth, candidate, best, gate)
+    return verdict
+
+
+def _compare(
+    verdict: Verdict,
+    role: Literal["current", "best"],
+    rows: Sequence[StoredRow],
+    truth: NDArray[np.str_],
+    candidate: Answers,
+    other: Answers,
+    gate: Gate,
+) -> None:
+    # A row labelled before a department existed cannot say whether it now belongs there.
+    new = sorted(candidate.labels - other.labels)
+    from_files = np.array([row.origin == "file" for row in rows], dtype=bool)
+    taken = np.isin(candidate.predicted, new) & ~np.isin(truth, new) & from_files
+    if role == "current" and taken.sum() > MOST_TAKEN * len(rows):
+        verdict.doubts.append(
+            f"The new {', '.join(new)} takes {taken.sum()} of {len(rows)} rows from other departments."
+        )
+    if (count := int((~taken).sum())) < gate.min_rows:
+        if role == "current":
+            verdict.doubts.append(
+                f"Only {count} labelled rows can judge it, and gate.min_rows is {gate.min_rows}. "
+                "Label more of the audit sample."
+            )
+        if not count:
+            return
+
+    was_right, is_right = (other.predicted == truth) & ~taken, (candidate.predicted == truth) & ~taken
+    lost, gained = was_right & ~is_right, is_right & ~was_right
+    before = Scores(float(was_right.sum() / count), float(other.dispatched[~taken].mean()))
+    after = Scores(float(is_right.sum() / count), float(candidate.dispatched[~taken].mean()))
+    mistakes = tuple(
+        _mistake(rows[index], str(candidate.predicted[index]))
+        for index in np.flatnonzero(lost)[:QUOTED_MISTAKES]
+    )
+    verdict.comparisons.append(
+        Comparison(
+            version=other.version, role=role, rows=count, before=before, after=after,
+            gained=int(gained.sum()), lost=int(lost.sum()), newly_wrong=mistakes,
+        )
+    )  # fmt: skip
+    if count < gate.min_rows:
+        return
+
+    against = f"{other.version} ({'current' if role == 'current' else 'the best earlier version'})"
+    if before.accuracy - after.accuracy > gate.accuracy_loss + ROUNDING:
+        (verdict.doubts if _by_chance(int(lost.sum()), int(gained.sum())) else verdict.refusals).append(
+            f"Accuracy is {after.accuracy:.1%}, against {before.accuracy:.1%} for {against}: "
+            f"{lost.sum()} rows lost and {gained.sum()} gained, of {count}."
+        )
+    fewer = before.auto_share - after.auto_share > gate.dispatch_loss + ROUNDING
+    if fewer and _earned(other, other.dispatched & ~taken, was_right, candidate.target_accuracy):
+        verdict.refusals.append(
+            f"It dispatches {after.auto_share:.1%}, against {before.auto_share:.1%} for {against}."
+        )
+    for label in sorted(other.labels):
+        own = (truth == label) & ~taken
+        if _clearly_worse(int(lost[own].sum()), int(gained[own].sum()), int(own.sum())):
+            verdict.refusals.append(
+                f"It finds {is_right[own].sum()} of {own.sum()} rows of {label}, "
+                f"against {was_right[own].sum()} for {against}."
+            )
+
+
+def _by_chance(lost: int, gained: int) -> bool:
+    """A sign test. In a small gate it cannot tell a real loss of three points from none."""
+    return bool(binom.cdf(gained, lost + gained, 0.5) >= CLEARLY)
+
+
+def _earned(other: Answers, dispatched: NDArray[np.bool_], right: NDArray[np.bool_], target: float) -> bool:
+    """A version that dispatches more only by missing the target accuracy sets no standard."""
+    met = binom.cdf(right[dispatched].sum(), dispatched.sum(), target) >= CLEARLY
+    return bool(met) and other.target_accuracy >= target
+
+
+def _clearly_worse(lost: int, gained: int, rows: int) -> bool:
+    """A sign test, or for a department too small for one, the loss of half its rows."""
+    return not _by_chance(lost, gained) or lost - gained >= max(3, rows / 2)
+
+
+def _mistake(row: StoredRow, predicted: str) -> Mistake:
+    opening = (row.message.title.strip() or row.message.text.strip())[:OPENING]
+    return Mistake(row.id, opening, str(row.label), predicted)

@@ -1,0 +1,101 @@
+"""Puts a trained version through the gate, and promotes it if it passes."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from models.classifier import Classifier
+from models.runtimes import Device
+from models.store.folder import Check, ModelFolder
+from models.store.rows import RowStore
+from schemas.config.sidecar import Gate
+from schemas.errors import PaidanError
+from schemas.stored import RunReport, StoredRow
+from training.data.duplicates import digest
+from training.data.split import shares_of
+from training.progress import in_chunks
+from training.retraining.gate import Answers, Verdict, judge
+
+log = logging.getLogger(__name__)
+
+
+def pass_gate(
+    folder: ModelFolder,
+    report: RunReport,
+    version: str,
+    *,
+    gate: Gate,
+    device: Device,
+    check: Check,
+    rename: Mapping[str, str],
+) -> RunReport:
+    """`check` raises if the version, good as it is, must not be served yet."""
+    current = folder.current()
+    verdict = _verdict(folder, version, current, gate, device, rename)
+    report = replace(report, version=version, comparisons=tuple(verdict.comparisons))
+    if verdict.refusals:
+        return replace(report, outcome="refused", reasons=(*verdict.refusals, *verdict.doubts))
+    if version in folder.history().rolled_back():
+        verdict.doubts.append("This very version was rolled back.")
+    if not verdict.doubts:
+        try:
+            folder.promote(version, f"the gate, for {report.by}", check)
+            return replace(report, outcome="promoted")
+        except PaidanError as error:
+            verdict.doubts.append(str(error))
+    return replace(report, outcome="manual", reasons=tuple(verdict.doubts))
+
+
+def _verdict(
+    folder: ModelFolder, candidate: str, current: str, gate: Gate, device: Device, rename: Mapping[str, str]
+) -> Verdict:
+    if not _is_whole(folder, current):
+        return Verdict(doubts=[f"The current version, {current}, is damaged, so nothing can be compared."])
+    earlier = [version for version in folder.earlier() if version != candidate and _is_whole(folder, version)]
+    rows = [
+        replace(row, label=rename.get(str(row.label), row.label))
+        for row in _judging_rows(folder, candidate, current, earlier)
+    ]
+
+    def answers(version: str) -> Answers:
+        classifier = Classifier.open(folder.path, device, version=version)
+        batches = in_chunks(f"Judging {version}", classifier.decide, [row.message for row in rows])
+        decisions = [decision for batch in batches for decision in batch]
+        return Answers(
+            version,
+            frozenset(rename.get(label, label) for label in classifier.labels),
+            classifier.manifest.recipe["target_accuracy"],
+            np.array([rename.get(each.label, each.label) for each in decisions], dtype=str),
+            np.array([not each.review for each in decisions], dtype=bool),
+        )
+
+    return judge(rows, answers(candidate), answers(current), [answers(each) for each in earlier], gate)
+
+
+def _is_whole(folder: ModelFolder, version: str) -> bool:
+    try:
+        folder.verify(folder.manifest(version))
+    except PaidanError as error:
+        log.warning("Not compared: %s", error)
+        return False
+    return True
+
+
+def _judging_rows(
+    folder: ModelFolder, candidate: str, current: str, earlier: Sequence[str]
+) -> list[StoredRow]:
+    """The gate's share, less any row that one of the versions learnt from.
+
+    The current version's rows count too, so that a candidate trained on other files still has to
+    answer the old ones. Where both have a row, the candidate's label is the newer.
+    """
+    store = RowStore(folder)
+    fair = {
+        digest(row.message): row
+        for row in (*store.load(current), *store.load(candidate))
+        if row.label and row.origin in ("file", "audit")
+    }
+    splits = [shares_of(folder, version) for version in (candidate, current, *earlier)]
+    return [row for name, row in fair.items() if {split.get(name) for split in splits} - {None} == {"gate"}]

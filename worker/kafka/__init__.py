@@ -1,0 +1,1 @@
+"""Talking to Kafka: clients, reading, publishing, topics and lag."""

@@ -1,0 +1,135 @@
+"""Kafka clients made from the config, and a deadline for every wait on them."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from logging.handlers import BufferingHandler
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from schemas.config import Kafka, password_of
+from schemas.errors import PaidanError
+from worker.kafka.committed_offsets import heed_group_errors
+from worker.kafka.header_names import tolerate_any_header_name
+
+CLOSE_SECONDS = 3
+READING = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "earliest",
+    "isolation_level": "read_committed",
+    "fetch_max_wait_ms": 100,  # a fetch that waits on idle partitions holds up the busy ones
+}
+Offsets = Mapping[TopicPartition, int]
+
+logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
+tolerate_any_header_name()
+heed_group_errors()
+
+
+@asynccontextmanager
+async def deadline(kafka: Kafka, doing: str) -> AsyncIterator[None]:
+    """With the broker down, aiokafka retries sends and commits for ever."""
+    try:
+        async with asyncio.timeout(kafka.deadline_seconds):
+            yield
+    except TimeoutError:
+        raise PaidanError(
+            f"Kafka at {kafka.bootstrap} did not answer within {kafka.deadline_seconds:g} s while {doing}. "
+            "Check that its brokers are up and the topics exist."
+        ) from None
+    except KafkaError as error:
+        raise refusal(error, doing) from None
+
+
+def refusal(error: KafkaError, doing: str) -> PaidanError:
+    return PaidanError(
+        f"Kafka reported {error} while {doing}. Check the brokers, the topic's settings and this user's ACLs."
+    )
+
+
+def connection(kafka: Kafka) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": [address.strip() for address in kafka.bootstrap.split(",")],
+        "client_id": "paidan",
+        "security_protocol": kafka.security_protocol,
+        "ssl_context": _tls(kafka),
+        "sasl_mechanism": kafka.sasl_mechanism,
+        "sasl_plain_username": kafka.username,
+        "sasl_plain_password": password_of(kafka),
+    }
+
+
+async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
+    client = kind(**connection(kafka), **options)
+    # aiokafka only logs why it could not connect: a closed port, a wrong password, an unknown certificate.
+    heard = BufferingHandler(capacity=1000)
+    logging.getLogger("aiokafka").addHandler(heard)
+    try:
+        async with asyncio.timeout(kafka.deadline_seconds):
+            await client.start()
+    except (KafkaError, TimeoutError) as error:
+        reason = heard.buffer[-1].getMessage() if heard.buffer else str(error) or "no answer"
+        await close(client)
+        raise PaidanError(
+            f"Cannot connect to Kafka at {kafka.bootstrap} ({reason}). "
+            "Check that it is running, and the [kafka] settings."
+        ) from None
+    finally:
+        logging.getLogger("aiokafka").removeHandler(heard)
+    return client
+
+
+async def close(client: Any) -> None:
+    """Whatever mattered was awaited before this, and with the broker down closing would never end."""
+    closing = asyncio.create_task(
+        client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop()
+    )
+    await asyncio.wait([closing], timeout=CLOSE_SECONDS)  # aiokafka can swallow a timeout's cancellation
+    if closing.done():
+        with suppress(KafkaError, asyncio.CancelledError):
+            closing.result()
+
+
+@asynccontextmanager
+async def _opened(kind: Any, kafka: Kafka, **options: Any) -> AsyncIterator[Any]:
+    client = await connect(kind, kafka, **options)
+    try:
+        yield client
+    finally:
+        await close(client)
+
+
+def open_admin(kafka: Kafka) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
+    return _opened(AIOKafkaAdminClient, kafka)
+
+
+def open_consumer(kafka: Kafka, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
+    return _opened(AIOKafkaConsumer, kafka, **READING, **options)
+
+
+async def new_producer(kafka: Kafka) -> AIOKafkaProducer:
+    return await connect(
+        AIOKafkaProducer,
+        kafka,
+        enable_idempotence=True,
+        compression_type=kafka.compression,
+        max_batch_size=900_000,  # under the megabyte that a topic accepts by default
+    )
+
+
+def _tls(kafka: Kafka) -> ssl.SSLContext | None:
+    if not kafka.security_protocol.endswith("SSL"):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=kafka.ca_file)
+        if kafka.cert_file:
+            context.load_cert_chain(kafka.cert_file, kafka.key_file, password="")  # never prompt
+    except OSError as error:
+        files = ", ".join(str(file) for file in (kafka.ca_file, kafka.cert_file, kafka.key_file) if file)
+        raise PaidanError(f"Cannot load {files}: {error}. They must be unencrypted PEM files.") from None
+    return context

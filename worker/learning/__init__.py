@@ -1,1 +1,0 @@
-"""The sidecar, and what it stores and starts. Routing depends on none of it."""

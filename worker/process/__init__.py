@@ -1,0 +1,1 @@
+"""The worker as a process: start-up, supervision, health and logs."""

@@ -1,0 +1,134 @@
+"""/metrics, /healthz and /readyz, and the watch on Kafka that feeds them."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Metric, generate_latest
+
+from schemas.config import Config, Monitor
+from schemas.errors import PaidanError
+from worker.kafka.backlog import Backlog, oldest_age, read_backlog
+from worker.kafka.clients import deadline, open_admin, open_consumer
+from worker.kafka.topics import partitions_of
+from worker.stream import metrics
+from worker.stream.loop import Loop
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Report:
+    ready: bool
+    stalled: list[str]
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        """As a Prometheus registry does."""
+        return self.families
+
+
+def report_on(loops: Sequence[Loop], settings: Monitor) -> Report:
+    """`loops` is empty until the models are warm."""
+    now = time.monotonic()
+    stalled = [loop.title for loop in loops if now - loop.last_progress > settings.stall_seconds]
+    return Report(bool(loops), stalled, list(REGISTRY.collect()))
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    """Series stay apart: a sum would fall when one process is silent, and Prometheus would see a reset."""
+    families: dict[str, Metric] = {}
+    for number, report in enumerate(reports):
+        for family in report.families:
+            whole = families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
+            for sample in family.samples:
+                whole.samples.append(sample._replace(labels={**sample.labels, "process": str(number)}))
+    stalled = dict.fromkeys(title for report in reports for title in report.stalled)
+    return Report(all(report.ready for report in reports), list(stalled), list(families.values()))
+
+
+@contextmanager
+def serve_http(settings: Monitor, look: Callable[[], Report]) -> Iterator[None]:
+    """On a thread, so that it answers even when the event loop is stuck."""
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path, report = self.path.partition("?")[0], look()
+            if path == "/metrics":
+                self.answer(200, generate_latest(report), CONTENT_TYPE_LATEST)
+            elif path == "/readyz":
+                self.answer(*((200, b"ready\n") if report.ready else (503, b"warming up\n")))
+            elif path != "/healthz":
+                self.answer(404, b"try /metrics, /healthz or /readyz\n")
+            elif report.stalled:
+                self.answer(503, f"no progress: {', '.join(report.stalled)}\n".encode())
+            else:
+                self.answer(200, b"healthy\n")
+
+        def answer(self, code: int, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
+            self.send_response(code)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    try:
+        server = ThreadingHTTPServer((settings.host, settings.port), Handler)
+    except OSError as error:
+        raise PaidanError(
+            f"Cannot serve metrics on {settings.host}:{settings.port}: {error.strerror}. "
+            "Give each worker on a machine its own PAIDAN_MONITOR__PORT, or 0 for any free port."
+        ) from None
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        log.info("monitoring", extra={"host": settings.host, "port": server.server_port})
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+async def check_expiry(config: Config) -> None:
+    """Before joining the group, whose first commit would cover the traces."""
+    kafka = config.kafka
+    async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "measuring lag"):
+        for name, stream in config.streams.items():
+            partitions = await partitions_of(admin, [stream.topic])
+            _report_expired(name, await read_backlog(admin, reader, config.group(name), partitions))
+
+
+def _report_expired(name: str, backlog: Backlog) -> None:
+    if backlog.expired:
+        metrics.EXPIRED.labels(name).set(backlog.expired)
+        log.error("Kafka deleted unread messages", extra={"stream": name, "offsets": backlog.expired})
+
+
+async def watch(config: Config, loop: Loop, stop: asyncio.Event) -> None:
+    """Measures lag. An idle consumer is silent about a dead broker, so this is its deadline too."""
+    kafka, group = config.kafka, loop.group
+    # A byte is enough for the oldest message's age: Kafka always sends the first batch whole.
+    async with open_admin(kafka) as admin, open_consumer(kafka, max_partition_fetch_bytes=1) as reader:
+        while not stop.is_set():
+            async with deadline(kafka, "measuring lag"):
+                backlog = await read_backlog(admin, reader, group, loop.partitions)
+                age = await oldest_age(reader, kafka, backlog)
+            _report_expired(loop.title, backlog)
+            metrics.LAG.labels(loop.title).set(backlog.lag)
+            metrics.OLDEST.labels(loop.title).set(age)
+            if not backlog.lag:
+                loop.last_progress = time.monotonic()
+            if (
+                loop.joining_since
+                and time.monotonic() - loop.joining_since > kafka.poll_seconds + kafka.deadline_seconds
+            ):
+                raise PaidanError(f"Could not join the consumer group {group}. Check the broker's log.")
+            await asyncio.sleep(config.monitor.interval_seconds)

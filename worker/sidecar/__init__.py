@@ -1,0 +1,1 @@
+"""The Faust app that collects decisions, serves the console and starts retraining."""

@@ -1,0 +1,178 @@
+"""The sidecar: a Faust app that stores what the workers decide and people correct, and serves the console."""
+
+import asyncio
+import gc
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import faust
+from faust.web.base import BlueprintManager
+from prometheus_client import Counter, generate_latest
+from redis import RedisError
+
+from schemas.config import Config
+from schemas.errors import PaidanError
+from worker.console.office import Office
+from worker.console.routes import mount, new_site
+from worker.kafka.clients import deadline, open_admin
+from worker.kafka.topics import partitions_of
+from worker.process.logs import start_logging
+from worker.sidecar.collecting import Collector, first_decisions
+from worker.sidecar.transport import Transport, decode_run
+from worker.sidecar.upkeep import REGISTRY, Upkeep
+from worker.state.redis import connect_redis, redis_failure
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS, DESK_SECONDS = 2, 1
+READ = Counter("paidan_sidecar_records", "Records read from department and review topics", registry=REGISTRY)
+
+
+class _App(faust.App):  # type: ignore[misc]
+    logger = logging.getLogger("faust")
+
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
+        enable_kafka_producer = False
+
+    async def on_first_start(self) -> None:
+        """It has no tables, so it needs no folder for them."""
+
+
+class Sidecar:
+    def __init__(self, path: Path, config: Config) -> None:
+        self._config = config
+        client = connect_redis(config)
+        live = {name: stream for name, stream in config.streams.items() if not stream.shadow}
+        if not live:
+            raise PaidanError(f"Every stream in {path} is a shadow, so there is nothing to learn from.")
+        self._collectors = [Collector(client, config, name) for name in live]
+        self._upkeeps = [Upkeep(client, path, config, name) for name in live]
+        self._failing: set[str] = set()
+        retrainers = {each.name: each.retrain for each in self._upkeeps}
+        self._site = new_site(client, config, retrainers, lambda: sorted(self._failing))
+        self.topics = sorted(
+            {t for each in live.values() for t in (*each.department_topics, each.review_topic)}
+        )
+
+    def app(self) -> Any:
+        settings = self._config.sidecar
+        app = _App(
+            self._config.sidecar_group,
+            value_serializer="raw",  # a record that Faust cannot decode would stall it
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            stream_buffer_maxsize=8,
+            stream_wait_empty=False,  # with Redis down, that would never end
+            stream_recovery_delay=0,
+            broker_commit_interval=1,
+            web_bind=settings.host,
+            web_host=settings.host,
+            web_port=settings.port,
+        )
+        app.kafka = self._config.kafka
+        app.transport = Transport(app.conf.broker, app)
+        app.web.blueprints = BlueprintManager([])  # Faust's own pages would need no sign-in
+        mount(self._site, app.web.web_app)
+        app.agent(app.topic(*self.topics), name="collect")(self._collect)
+
+        @app.task  # type: ignore[untyped-decorator]
+        async def started() -> None:
+            log.info("monitoring", extra={"host": settings.host, "port": settings.port})
+
+        @app.timer(settings.interval_seconds)  # type: ignore[untyped-decorator]
+        async def upkeep() -> None:
+            for each in self._upkeeps:
+                await self._succeeds(f"upkeep of {each.name}", each.tick)
+
+        for office in self._site.offices.values():
+            app.task(partial(self._keep_desks, office))
+
+        @app.page("/metrics")  # type: ignore[untyped-decorator]
+        async def metrics(view: Any, _: Any) -> Any:
+            return view.text(generate_latest(REGISTRY).decode())
+
+        @app.page("/healthz")  # type: ignore[untyped-decorator]
+        async def health(view: Any, _: Any) -> Any:
+            if self._failing:
+                return view.text(f"failing: {', '.join(sorted(self._failing))}\n", status=503)
+            return view.text("healthy\n")
+
+        return app
+
+    async def _collect(self, runs: Any) -> None:
+        """Faust would acknowledge an event even when the agent raises, so this one acknowledges by hand."""
+        stream = runs.noack()
+        async for event in stream.events():
+            records = decode_run(event.value)
+            arrivals = first_decisions(records)
+            for collector in self._collectors:
+                while not await self._succeeds("collecting", partial(collector.collect, arrivals)):  # noqa: ASYNC110
+                    await asyncio.sleep(RETRY_SECONDS)
+            READ.inc(len(records))
+            await stream.ack(event)
+
+    async def _keep_desks(self, office: Office, app: Any) -> None:
+        """Not Faust timers, which would log every round that takes longer than its interval."""
+
+        async def repeat(job: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+            while not app.should_stop:  # aiokafka can swallow a cancellation
+                succeeded = await self._succeeds(f"{job} of {office.name}", work)
+                await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
+
+        interval = self._config.sidecar.interval_seconds
+        try:
+            async with asyncio.TaskGroup() as jobs:
+                jobs.create_task(repeat("review queue", min(DESK_SECONDS, interval), office.review_feed.tick))
+                jobs.create_task(repeat("audit labels", min(DESK_SECONDS, interval), office.audit_feed.send))
+                jobs.create_task(repeat("audit queue", interval, office.audit_feed.follow))
+        finally:
+            await office.review_feed.close()
+
+    async def _succeeds(self, job: str, work: Callable[[], Awaitable[None]]) -> bool:
+        """An exception in a Faust timer would end the process. Each outage is logged once."""
+        try:
+            await work()
+        except Exception as error:
+            if job not in self._failing:
+                known = redis_failure(self._config, error) if isinstance(error, RedisError) else error
+                reason = str(known) if isinstance(known, PaidanError) else None
+                log.error("failing", extra={"job": job, "reason": reason}, exc_info=reason is None)
+            self._failing.add(job)
+            return False
+        if job in self._failing:
+            self._failing.remove(job)
+            log.info("recovered", extra={"job": job})
+        return True
+
+
+async def _check_start(config: Config, topics: list[str]) -> None:
+    """Faust's own errors for these do not say what to do."""
+    host, port = config.sidecar.host, config.sidecar.port
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        raise PaidanError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. "
+            "Give each sidecar on a machine its own PAIDAN_SIDECAR__PORT."
+        ) from None
+    async with open_admin(config.kafka) as admin, deadline(config.kafka, "checking the topics"):
+        await partitions_of(admin, topics)
+
+
+def run_sidecar(path: Path, config: Config) -> None:
+    start_logging()
+    sidecar = Sidecar(path, config)
+    asyncio.run(_check_start(config, sidecar.topics))
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    worker = faust.Worker(
+        sidecar.app(), loop=loop, quiet=True, override_logging=False, redirect_stdouts=False
+    )
+    worker.spinner = None
+    gc.freeze()  # or each full collection would walk all that was imported, and hold up a page
+    worker.execute_from_commandline()

@@ -1,0 +1,103 @@
+"""Sorts routed records into the pool, the audit sample, the recent messages and the traffic counts."""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+from zlib import crc32
+
+from models.store.folder import ModelFolder
+from models.store.rows import RowStore
+from models.text.masking import masked, masked_id
+from schemas.config import Config
+from schemas.corrections import routed_of
+from schemas.records import BadRecord, RoutedRecord, decode_input
+from schemas.stored import Origin, StoredRow
+from worker.state.audits import AuditSample, ticket
+from worker.state.pool import UNSURE, Pool
+from worker.state.recent import Recent
+from worker.state.redis import DAY, HOUR
+from worker.state.traffic import REVIEW, Traffic
+
+TURNOVER = 20  # a full bucket takes one message in this many, so that it spans weeks and not hours
+
+Arrival = tuple[float, RoutedRecord]
+
+
+def first_decisions(records: Sequence[tuple[float, bytes | None]]) -> list[Arrival]:
+    """Leaves out copies, corrections and withdrawals, and whatever else others put in these topics."""
+    return [
+        (at, routed)
+        for at, raw in records
+        if (routed := routed_of(raw))
+        and routed.label
+        and not (routed.revision or routed.copy or routed.withdrawn)
+    ]
+
+
+class Collector:
+    def __init__(self, client: Any, config: Config, name: str) -> None:
+        self._name, self._stream, self._settings = name, config.streams[name], config.learning
+        self._pool, self._audits = Pool(client, config, name), AuditSample(client, config, name)
+        self._traffic, self._recent = Traffic(client, config, name), Recent(client, config, name)
+        self._store = RowStore(ModelFolder(self._stream.model))
+
+    async def collect(self, arrivals: Sequence[Arrival]) -> None:
+        """Repeating it changes nothing but the traffic counts."""
+        since = time.time() - self._settings.retention_days * DAY
+        arrivals = [(at, routed) for at, routed in arrivals if routed.stream == self._name and at >= since]
+        if not arrivals:
+            return
+        await self._pool.add(await self._for_pool(arrivals))
+        await self._audits.add(await self._for_audit(arrivals))
+        await self._recent.add(self._for_recent(arrivals))
+        counts = Counter((int(at // HOUR), routed.label) for at, routed in arrivals)
+        counts.update((int(at // HOUR), REVIEW) for at, routed in arrivals if routed.review)
+        await self._traffic.add(counts)
+
+    async def _for_pool(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
+        sizes, chosen = Counter(await self._pool.sizes()), []
+        for at, routed in arrivals:
+            if routed.decided_by in ("rule", "person") or not self._stream.has_route(routed.label):
+                continue
+            sure = not routed.review and routed.confidence >= self._settings.min_confidence
+            bucket = routed.label if sure else UNSURE
+            if sizes[bucket] < self._pool.cap(bucket) or crc32(routed.id.encode()) % TURNOVER == 0:
+                sizes[bucket] += 1
+                chosen.append(self._row(at, routed, "prediction" if sure else "unsure"))
+        return self._store.without_forgotten(row for row in chosen if row)
+
+    async def _for_audit(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
+        tickets = [(ticket(masked_id(routed.id), at), index) for index, (at, routed) in enumerate(arrivals)]
+        bars = await self._audits.bars({int(number) for number, _ in tickets})
+        chosen = [
+            self._row(*arrivals[index], "audit")
+            for day, bar in bars.items()
+            for _, index in heapq.nsmallest(
+                self._settings.audits_per_day, (each for each in tickets if day <= each[0] < bar)
+            )
+        ]
+        return self._store.without_forgotten(row for row in chosen if row)
+
+    def _for_recent(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
+        since = time.time() - self._recent.seconds
+        rows = (self._row(at, routed, "recent") for at, routed in arrivals if at > since)
+        return self._store.without_forgotten(row for row in rows if row)
+
+    def _row(self, at: float, routed: RoutedRecord, origin: Origin) -> StoredRow | None:
+        """Of the citizen's fields, only those that a model can read are kept."""
+        try:
+            input = decode_input(bytes(routed.message), self._stream.fields.names, self._stream.max_bytes)
+        except BadRecord:
+            return None
+        return StoredRow(
+            id=masked_id(routed.id),
+            message=masked(input.message),
+            label=routed.label if origin == "prediction" else None,
+            origin=origin,
+            time=at,
+            model=routed.model,
+            routed_as=routed.label,
+            dispatched=not routed.review,
+        )

@@ -1,0 +1,1 @@
+"""What the sidecar and the console store, and forgetting it. Routing depends on none of it."""

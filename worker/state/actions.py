@@ -1,0 +1,74 @@
+"""The record of who did what: a JSON Lines file for each day. It holds ids and labels, and no text."""
+
+import os
+import time
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from models.store.files import write_whole
+from schemas.config.sidecar import Console
+from schemas.console import Action, Deed
+from schemas.errors import PaidanError
+from schemas.records import encode
+from schemas.stored import decode_stored
+from worker.state.console_folder import locked, usable
+
+
+class ActionLog:
+    def __init__(self, settings: Console) -> None:
+        self._folder = settings.folder
+
+    def add(self, by: str, deed: Deed, stream: str = "", message: str = "", detail: str = "") -> None:
+        action = Action(time=time.time(), by=by, deed=deed, stream=stream, message=message, detail=detail)
+        path = self._path(date.today())
+        with locked(self._folder):
+            path.parent.mkdir(exist_ok=True)
+            with path.open("a+b") as file:
+                # A full disk can leave half a line, which must not swallow this one.
+                torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+                file.write((b"\n" if torn else b"") + encode(action) + b"\n")
+
+    def days(self) -> list[date]:
+        """The latest first."""
+        with usable(self._folder):
+            folder = self._folder / "actions"
+            # Unlike glob, exists() does not pass over a folder that this user cannot open.
+            files = folder.glob("????-??-??.jsonl") if folder.exists() else ()
+            return sorted((date.fromisoformat(path.stem) for path in files), reverse=True)
+
+    def read(self, day: date, containing: str = "") -> Iterator[Action]:
+        """The latest first."""
+        path, wanted = self._path(day), encode(containing)[1:-1]
+        with usable(self._folder):
+            lines = path.read_bytes().splitlines() if path.exists() else []
+        return (action for line in reversed(lines) if wanted in line and (action := _decode(line, path)))
+
+    def forget(self, stream: str, id: str) -> int:
+        """Keeps who did something, and erases to which message and with what result."""
+        count = 0
+        for day in self.days():
+            if not any((each.stream, each.message) == (stream, id) for each in self.read(day, id)):
+                continue
+            with locked(self._folder):
+                actions = list(self.read(day))[::-1]
+                for index, each in enumerate(actions):
+                    if (each.stream, each.message) == (stream, id):
+                        actions[index], count = replace(each, message="", detail=""), count + 1
+                write_whole(self._path(day), msgspec.json.Encoder().encode_lines(actions))
+        return count
+
+    def _path(self, day: date) -> Path:
+        return self._folder / "actions" / f"{day}.jsonl"
+
+
+def _decode(line: bytes, path: Path) -> Action | None:
+    try:
+        return decode_stored(line, Action, path)
+    except PaidanError:
+        if line.endswith(b"}"):
+            raise
+        return None  # half a line: it is being written, or the disk was full

@@ -1,0 +1,85 @@
+"""Erases one message from all that learning and the console keep, and says where it remains."""
+
+from dataclasses import dataclass, field
+
+from models.store.folder import ModelFolder
+from models.store.reports import RunReports
+from models.store.rows import RowStore
+from models.store.workspace import discard_unfinished
+from models.text.masking import masked_id
+from schemas.config import Config
+from schemas.corrections import AUDIT_KEY
+from schemas.errors import PaidanError
+from worker.kafka.clients import deadline, open_admin
+from worker.kafka.publisher import Outgoing, Publisher
+from worker.kafka.topics import partitions_of
+from worker.state.actions import ActionLog
+from worker.state.audits import AuditSample
+from worker.state.desk import Desk
+from worker.state.forgotten import note_stream
+from worker.state.people import People
+from worker.state.pool import Pool
+from worker.state.recent import Recent
+from worker.state.redis import open_redis
+
+
+@dataclass
+class Forgetting:
+    erased: list[str] = field(default_factory=list)
+    remains: list[str] = field(default_factory=list)
+
+
+async def forget_message(config: Config, name: str, id: str) -> Forgetting:
+    stream, stored_id, done = config.streams[name], masked_id(id), Forgetting()
+    folder = ModelFolder(stream.model)
+    folder.current()
+    note_stream(config, name, stored_id)
+    # The folder first: its list of forgotten ids keeps the message out, whatever fails below.
+    if versions := RowStore(folder).forget(stored_id):
+        done.erased.append(f"the training rows of {', '.join(versions)}")
+    if reports := RunReports(folder).forget(stored_id):
+        done.erased.append(f"{reports} of the gate's reports")
+    if not discard_unfinished(folder.path):
+        done.remains.append("the training that is running now, and the version that it will make")
+    try:
+        if actions := ActionLog(config.console).forget(name, stored_id):
+            done.erased.append(f"{actions} lines of the console's record of actions")
+        async with open_redis(config) as client:
+            people = People(client, config, name)
+            # Before the tombstones, which a choice that is still to be sent would follow.
+            queued = await Desk(client, config, name, "review").drop([stored_id])
+            await Desk(client, config, name, "audit").drop([stored_id])
+            await _send_tombstones(config, name, [id.encode(), AUDIT_KEY + stored_id.encode()])
+            found = {
+                "the pool": await Pool(client, config, name).drop([stored_id]),
+                "the audit sample": await AuditSample(client, config, name).drop([stored_id]),
+                "the review queue": queued,
+                "the recent messages and rising issues": await Recent(client, config, name).drop([stored_id]),
+                "people's labels": await people.holds(stored_id),
+            }
+            await people.catch_up()
+    except PaidanError as error:
+        raise PaidanError(
+            f"{error} No retraining will use {id}. Run this again to finish erasing it."
+        ) from None
+    done.erased += [f"{place} in Redis" for place, held in found.items() if held]
+    done.remains += [
+        f"{stream.corrections_topic}, until Kafka compacts away what the tombstones just sent replace",
+        f"{stream.topic} and the topics that it was routed to, until their retention ends: "
+        f"{stream.review_topic} and {stream.dead_topic} keep records for ever",
+        "the weights of any version trained on it, and a hash of its words in their split.json, until pruned",
+        "Redis's files on disk, until BGREWRITEAOF and BGSAVE",
+        "the departments' own systems, your original training files, and backups",
+    ]
+    return done
+
+
+async def _send_tombstones(config: Config, name: str, keys: list[bytes]) -> None:
+    """To every partition, since producers differ in where they put a key."""
+    kafka, topic = config.kafka, config.streams[name].corrections_topic
+    async with open_admin(kafka) as admin, deadline(kafka, "finding the corrections"):
+        partitions = await partitions_of(admin, [topic])
+    async with Publisher(kafka) as publisher:
+        await publisher.publish(
+            [Outgoing(topic, key, None, partition=each.partition) for key in keys for each in partitions]
+        )

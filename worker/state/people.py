@@ -1,0 +1,150 @@
+"""People's labels, corrections and audits alike: a copy in Redis of the corrections topic.
+
+The offsets are in the same hash as the labels. Whatever loses the labels loses the offsets too,
+and the next catch-up then reads the topic from its start.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import aclosing, suppress
+
+from aiokafka import ConsumerRecord
+from redis import WatchError
+
+from models.store.folder import ModelFolder
+from models.store.rows import RowStore
+from models.text.masking import mask, masked, masked_id
+from schemas.corrections import AUDIT_KEY, decode_correction
+from schemas.errors import PaidanError
+from schemas.records import BadRecord, encode
+from schemas.stored import StoredRow
+from worker.kafka.backlog import read_bounds
+from worker.kafka.clients import open_admin, open_consumer
+from worker.kafka.reading import read_between
+from worker.state.redis import DAY, HOUR, StreamStore
+
+Change = tuple[str, StoredRow | None]  # a field, and its row or None to delete it
+
+
+def tallies_of(row: StoredRow) -> list[str]:
+    """The counters that a row adds to, so that a report need not read every row."""
+    names = [row.origin, *([f"label:{row.label}"] if row.label else [])]
+    if row.origin == "audit":
+        names.append(audit_tally(int(row.time // DAY), row.dispatched, row.label == row.routed_as))
+    elif row.dispatched and row.label != row.routed_as:
+        names.append(corrected_tally(int(row.time // HOUR)))
+    return names
+
+
+def audit_tally(day: int, dispatched: bool, right: bool) -> str:
+    return f"audited:{day}:{dispatched:d}:{right:d}"
+
+
+def corrected_tally(hour: int) -> str:
+    return f"corrected:{hour}"
+
+
+class People(StreamStore):
+    @property
+    def _labels(self) -> str:
+        return f"{self.prefix}people"
+
+    @property
+    def _tallies(self) -> str:
+        return f"{self.prefix}tallies"
+
+    async def rows(self) -> list[StoredRow]:
+        return await self.rows_in(self._labels, "row:*")
+
+    async def tallies(self) -> Counter[str]:
+        found = await self.client.hgetall(self._tallies)
+        return +Counter({name.decode(): int(count) for name, count in found.items()})
+
+    async def audited(self, ids: Sequence[str]) -> set[str]:
+        found = await self.client.hmget(self._labels, [f"row:audit:{id}" for id in ids]) if ids else []
+        return {id for id, raw in zip(ids, found, strict=True) if raw}
+
+    async def holds(self, id: str) -> bool:
+        return any(await self.client.hmget(self._labels, [f"row:audit:{id}", f"row:correction:{id}"]))
+
+    async def catch_up(self) -> None:
+        """Returns once Redis holds all that the topic held at the call. Any number may run at once."""
+        kafka, topics = self.config.kafka, [self.stream.corrections_topic]
+        async with open_admin(kafka) as admin, open_consumer(kafka) as reader:
+            partitions, _ = await read_bounds(admin, reader, kafka, topics)
+            fields = [f"offset:{each.partition}" for each in partitions]
+            while True:
+                stored = await self.client.hmget(self._labels, fields)
+                reached = {each: int(raw or 0) for each, raw in zip(partitions, stored, strict=True)}
+                firsts, ends = await read_bounds(admin, reader, kafka, topics)
+                ends = {each: ends[each] for each in partitions}
+                # An offset past the end belongs to an earlier topic of this name.
+                starts = {p: firsts[p] if at > ends[p] else max(at, firsts[p]) for p, at in reached.items()}
+                expected = dict(zip(fields, reached.values(), strict=True))
+                with suppress(WatchError):  # another reader got there first, or Redis was wiped: look again
+                    async with aclosing(read_between(reader, kafka, starts, ends)) as runs:
+                        async for records in runs:
+                            await self._apply(records, expected)
+                    return
+
+    async def _apply(self, records: Sequence[ConsumerRecord], offsets: dict[str, int]) -> None:
+        forgotten = RowStore(ModelFolder(self.stream.model)).forgotten()
+        changes = [change for record in records if (change := self._change(record, forgotten))]
+        fields = [field for field, _ in changes]
+        moved = {f"offset:{records[0].partition}": records[-1].offset + 1}
+        async with self.client.pipeline() as pipeline:
+            await pipeline.watch(self._labels)
+            found = await pipeline.hmget(self._labels, [*offsets, *fields])
+            if [int(raw or 0) for raw in found[: len(offsets)]] != list(offsets.values()):
+                raise WatchError
+            before = {
+                f: raw and self.read(raw, StoredRow)
+                for f, raw in zip(fields, found[len(offsets) :], strict=True)
+            }
+            after = dict(before)
+            for field, row in changes:
+                held = after[field]
+                if not (row and held) or (row.revision, row.time) >= (held.revision, held.time):
+                    after[field] = row
+            tallies = Counter(name for row in after.values() if row for name in tallies_of(row))
+            tallies.subtract(name for row in before.values() if row for name in tallies_of(row))
+
+            pipeline.multi()
+            if not any(offsets.values()):
+                pipeline.delete(self._tallies)
+            for name, difference in tallies.items():
+                pipeline.hincrby(self._tallies, name, difference)
+            if gone := [field for field, row in after.items() if not row]:
+                pipeline.hdel(self._labels, *gone)
+            pipeline.hset(self._labels, mapping={f: encode(row) for f, row in after.items() if row} | moved)
+            await pipeline.execute()
+        offsets |= moved
+
+    def _change(self, record: ConsumerRecord, forgotten: Collection[str]) -> Change | None:
+        key = record.key or b""
+        audit = key.startswith(AUDIT_KEY)
+        id = key.removeprefix(AUDIT_KEY).decode(errors="replace")
+        id = id if audit else masked_id(id)
+        field = f"row:{'audit' if audit else 'correction'}:{id}"
+        if record.value is None or id in forgotten:
+            return field, None
+        try:
+            return field, self.read(record.value, StoredRow) if audit else self._row(id, record)
+        except (BadRecord, PaidanError):  # the worker makes a dead letter of it
+            return None
+
+    def _row(self, id: str, source: ConsumerRecord) -> StoredRow:
+        correction = decode_correction(source.key, source.value, self.name, self.stream)
+        record = correction.record
+        return StoredRow(
+            id=id,
+            message=masked(correction.input.message),
+            label=None if record.closed or correction.to_review else record.label,
+            origin="correction",
+            time=source.timestamp / 1000,
+            revision=record.revision,
+            by=mask(record.by or ""),
+            model=record.model,
+            routed_as=record.previous_label,
+            dispatched=not correction.from_review,
+        )

@@ -1,0 +1,1 @@
+"""A stream's messages and corrections, from fetching to committing."""

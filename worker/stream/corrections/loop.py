@@ -1,0 +1,53 @@
+"""The worker's loop on a corrections topic, in a group of its own so that no backlog delays it."""
+
+import asyncio
+
+from aiokafka import ConsumerRecord
+
+from schemas.config import Config
+from schemas.records import StatusRecord
+from worker.kafka.clients import open_admin, open_consumer
+from worker.stream import metrics
+from worker.stream.corrections.work import CorrectionWork
+from worker.stream.deliveries import Delivery, status_of
+from worker.stream.loop import Loop
+
+BATCH = 100  # each correction costs a look-up of its original
+
+
+class CorrectionLoop(Loop):
+    assigned_event = "corrections assigned"
+
+    def __init__(self, config: Config, name: str) -> None:
+        super().__init__(config, name, config.streams[name].corrections_topic, config.corrections_group(name))
+        self.title = f"{name}.corrections"
+
+    async def run(self, stop: asyncio.Event) -> None:
+        kafka = self._config.kafka
+        # Kafka always sends the first batch whole, so a byte is enough to find one record.
+        async with (
+            open_admin(kafka) as admin,
+            open_consumer(kafka) as follower,
+            open_consumer(kafka, max_partition_fetch_bytes=1) as finder,
+        ):
+            self._work = CorrectionWork(self._config, self.name, admin, follower, finder)
+            await self._work.catch_up()
+            await super().run(stop)
+
+    async def _next_batch(self) -> int:
+        return BATCH
+
+    def _decide(self, records: list[ConsumerRecord]) -> asyncio.Future[list[Delivery]]:
+        return asyncio.ensure_future(self._work.deliveries(records))
+
+    def _account(self, delivered: list[Delivery]) -> list[StatusRecord]:
+        metrics.count_outcomes(self.name, [each for each in delivered if each.cause])
+        statuses = {}
+        for each in delivered:
+            if (
+                (routed := each.routed)
+                and each.topic != self.topic
+                and (routed.closed or not routed.withdrawn)
+            ):
+                statuses[each.id, routed.revision] = status_of(each, self.name)
+        return list(statuses.values())

@@ -1,0 +1,144 @@
+"""The work on a batch of corrections, from records to deliveries."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka.admin import AIOKafkaAdminClient
+from msgspec.structs import replace
+
+from schemas.config import Config
+from schemas.corrections import AUDIT_KEY, Correction, decode_correction
+from schemas.records import BadRecord, RoutedRecord, Source, decode_input, encode
+from worker.kafka.backlog import read_bounds
+from worker.kafka.clients import Offsets
+from worker.kafka.finding import find
+from worker.kafka.reading import read_between
+from worker.stream import metrics
+from worker.stream.corrections.forwarding import forward
+from worker.stream.corrections.ledger import Entry, Ruling, rule
+from worker.stream.deliveries import Delivery, dead_letter, place, portal_headers, source_of
+
+log = logging.getLogger(__name__)
+
+
+class CorrectionWork:
+    """It reads every partition, since producers differ in where they put a key."""
+
+    def __init__(
+        self,
+        config: Config,
+        name: str,
+        admin: AIOKafkaAdminClient,
+        follower: AIOKafkaConsumer,
+        finder: AIOKafkaConsumer,
+    ) -> None:
+        self._name, self._stream, self._kafka = name, config.streams[name], config.kafka
+        self._admin, self._follower, self._finder = admin, follower, finder
+        self._known: dict[bytes, list[Entry]] = {}
+        self._read: Offsets = {}
+        self._incomplete_below: dict[int, int] = {}
+
+    async def catch_up(self) -> None:
+        kafka, topics = self._kafka, [self._stream.corrections_topic]
+        firsts, ends = await read_bounds(self._admin, self._follower, kafka, topics)
+        starts = {each: max(first, self._read.get(each, 0)) for each, first in firsts.items()}
+        seen: Counter[int] = Counter()
+        async for records in read_between(self._follower, kafka, starts, ends):
+            seen[records[0].partition] += len(records)
+            for record in records:
+                self._note(record)
+        for each, end in ends.items():
+            if seen[each.partition] < end - self._read.get(each, 0):
+                self._incomplete_below[each.partition] = end
+        self._read = ends
+
+    async def deliveries(self, records: Sequence[ConsumerRecord]) -> list[Delivery]:
+        records = [record for record in records if _is_correction(record)]
+        if records:
+            await self.catch_up()
+        deliveries, ruled = [], []
+        for record in records:
+            try:
+                correction = self._decode(record)
+            except BadRecord as problem:
+                deliveries.append(dead_letter(self._stream, record, problem))
+            else:
+                ruling = self._rule(record, correction)
+                ruled.append((record, correction, ruling, self._needs(ruling, correction)))
+        found = await find(self._admin, self._finder, self._kafka, {needed for *_, needed in ruled if needed})
+        for record, correction, ruling, needed in ruled:
+            metrics.CORRECTIONS.labels(self._name, ruling.action).inc()
+            deliveries += self._carry_out(ruling, record, correction, found.get(needed) if needed else None)
+        return deliveries
+
+    def _decode(self, record: ConsumerRecord) -> Correction:
+        return decode_correction(record.key, record.value, self._name, self._stream)
+
+    def _note(self, record: ConsumerRecord) -> None:
+        if record.value is None:
+            self._known.pop(record.key, None)  # forgotten, so nothing may write it into the topic again
+        elif _is_correction(record):
+            with suppress(BadRecord):
+                entry = _entry(record, self._decode(record))
+                self._known.setdefault(record.key, []).append(entry)
+
+    def _rule(self, record: ConsumerRecord, correction: Correction) -> Ruling:
+        entry, known = _entry(record, correction), self._known.get(record.key, [])
+        complete = all(each.offset >= self._incomplete_below.get(each.partition, 0) for each in known)
+        return rule(entry, known if entry in known else [entry, *known], complete)
+
+    def _needs(self, ruling: Ruling, correction: Correction) -> Source | None:
+        """The record that must be fetched to carry the ruling out."""
+        if ruling.action == "repeat_winner":
+            return Source(self._stream.corrections_topic, ruling.winner.partition, ruling.winner.offset)
+        source = correction.record.source
+        return (
+            source if ruling.action == "forward" and source and source.topic == self._stream.topic else None
+        )
+
+    def _carry_out(
+        self, ruling: Ruling, record: ConsumerRecord, correction: Correction, fetched: ConsumerRecord | None
+    ) -> list[Delivery]:
+        said, stream = correction.record, self._stream
+
+        def to(topic: str, routed: RoutedRecord, like: ConsumerRecord) -> Delivery:
+            beside = record.partition if topic == record.topic else None
+            return Delivery(
+                topic, like.key, encode(routed), portal_headers(like.headers), like.partition, beside,
+                origin=record, id=said.id, routed=routed,
+            )  # fmt: skip
+
+        if ruling.action == "restate":
+            return [to(record.topic, replace(said, revision=said.revision + 1, restated=True), record)]
+        if ruling.action == "repeat_winner" and fetched:
+            return [to(record.topic, self._decode(fetched).record, fetched)]
+        if ruling.action != "forward":
+            return []
+        if not (said.closed or stream.has_route(said.label)):
+            metrics.UNKNOWN_LABELS.labels(self._name).inc()
+            log.warning(
+                "a correction's label has no route, so it goes to review", extra={"stream": self._name}
+            )
+        # Whoever corrects a record has usually parsed and rewritten it, so its message is a last resort.
+        original = self._original(said.id, fetched) if fetched else None
+        forwarded = forward(correction, original or correction.input.raw, stream)
+        return [to(topic, routed, fetched if original else record) for topic, routed in forwarded]
+
+    def _original(self, id: str, record: ConsumerRecord) -> bytes | None:
+        """None if the offset holds another message, as it can once a topic has been made anew."""
+        try:
+            input = decode_input(record.value, self._stream.fields.names, self._stream.max_bytes)
+        except BadRecord:
+            return None
+        return input.raw if id == (input.id or place(source_of(record))) else None
+
+
+def _is_correction(record: ConsumerRecord) -> bool:
+    return record.value is not None and not (record.key or b"").startswith(AUDIT_KEY)
+
+
+def _entry(record: ConsumerRecord, correction: Correction) -> Entry:
+    return Entry.of(correction, record.timestamp, record.partition, record.offset)

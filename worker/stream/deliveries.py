@@ -1,0 +1,116 @@
+"""What is published for an input record: a routed record, a dead letter, a status."""
+
+import re
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from schemas.config.stream import Stream
+from schemas.errors import PaidanError
+from schemas.records import BadRecord, Cause, Outcome, RoutedRecord, Source, StatusRecord, encode, find_id
+from worker.kafka.publisher import Headers, Outgoing
+
+OURS = "paidan-"
+CAUSE = "paidan-cause"
+DETAIL = "paidan-detail"
+ID = "paidan-id"
+SOURCE = "paidan-source"  # where the message was first read; a replayed record carries it along
+READ_AT = "paidan-read-at"  # where it was read this time
+PRODUCED_AT = "paidan-produced-at"
+TRUNCATED = "paidan-truncated"
+
+_PLACE = re.compile(r"([A-Za-z0-9._-]{1,249}):([0-9]{1,9}):([0-9]{1,18})")
+
+
+class Delivery(Outgoing, kw_only=True, gc=False):
+    origin: ConsumerRecord
+    id: str
+    routed: RoutedRecord | None = None
+    cause: Cause | None = None
+
+
+def header_text(headers: Headers, name: str) -> str:
+    return (dict(headers).get(name) or b"").decode(errors="replace")
+
+
+def place(source: Source) -> str:
+    return f"{source.topic}:{source.partition}:{source.offset}"
+
+
+def place_in(headers: Headers, name: str) -> Source | None:
+    match = _PLACE.fullmatch(header_text(headers, name))
+    return Source(match[1], int(match[2]), int(match[3])) if match else None
+
+
+def source_of(record: ConsumerRecord) -> Source:
+    replayed = place_in(record.headers, SOURCE) if record.headers else None
+    return replayed or Source(record.topic, record.partition, record.offset)
+
+
+def portal_headers(headers: Headers) -> Headers:
+    return [header for header in headers if not header[0].startswith(OURS)] if headers else ()
+
+
+def dispatch(topic: str, routed: RoutedRecord, origin: ConsumerRecord) -> Delivery:
+    headers = portal_headers(origin.headers)
+    return Delivery(
+        topic,
+        origin.key,
+        encode(routed),
+        headers,
+        origin.partition,
+        origin=origin,
+        id=routed.id,
+        routed=routed,
+    )
+
+
+def dead_letter(stream: Stream, origin: ConsumerRecord, problem: BadRecord) -> Delivery:
+    source = place(source_of(origin))
+    id = find_id(origin.value, stream.fields.id) or source
+    ours = {
+        CAUSE: problem.cause,
+        DETAIL: str(problem),
+        ID: id,
+        SOURCE: source,
+        READ_AT: place(Source(origin.topic, origin.partition, origin.offset)),
+        PRODUCED_AT: str(origin.timestamp),
+    }
+    headers = [*portal_headers(origin.headers), *((name, text.encode()) for name, text in ours.items())]
+    return Delivery(
+        stream.dead_topic, origin.key, origin.value, headers, origin.partition,
+        origin=origin, id=id, cause=problem.cause,
+    )  # fmt: skip
+
+
+def instead_of(refused: Delivery, stream: Stream) -> Delivery:
+    """What to try when a delivery is too large for its topic: a dead letter, then ever shorter ones."""
+    if refused.routed:
+        detail = f"the routed record is larger than max.message.bytes of {refused.topic}"
+        return dead_letter(stream, refused.origin, BadRecord("rejected", detail))
+    if TRUNCATED in dict(refused.headers) and not (refused.value or refused.key):
+        raise PaidanError(f"{refused.topic} refuses even an empty dead letter. Raise its max.message.bytes.")
+    ours = {name: text for name, text in refused.headers if name.startswith(OURS)}
+    ours[TRUNCATED] = str(len(refused.origin.value or b"")).encode()
+    # The bulk can be in the key or the portal's headers as well as in the value.
+    key, value = (part and part[: len(part) // 2] for part in (refused.key, refused.value))
+    return msgspec.structs.replace(refused, key=key, value=value, headers=list(ours.items()))
+
+
+def outcome_of(routed: RoutedRecord | None) -> Outcome:
+    if routed is None:
+        return "dead"
+    return "closed" if routed.closed else "review" if routed.review else "routed"
+
+
+def status_of(delivery: Delivery, name: str) -> StatusRecord:
+    routed = delivery.routed
+    return StatusRecord(
+        stream=name,
+        id=delivery.id,
+        revision=routed.revision if routed else 0,
+        outcome=outcome_of(routed),
+        topic="" if routed and routed.closed else delivery.topic,
+        label=routed.label if routed else None,
+        cause=delivery.cause,
+    )
