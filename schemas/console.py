@@ -35,15 +35,18 @@ class Account(msgspec.Struct, frozen=True):
 
 
 class AccountList(Stored, frozen=True):
+    FORMAT = 1
     accounts: tuple[Account, ...] = ()
 
 
 class Session(Stored, frozen=True, kw_only=True):
+    FORMAT = 1
     name: str
     proof: str
 
 
 class Action(Stored, frozen=True, kw_only=True):
+    FORMAT = 1
     time: float
     by: str
     deed: Deed
@@ -55,6 +58,7 @@ class Action(Stored, frozen=True, kw_only=True):
 class Ticket(Stored, frozen=True, kw_only=True):
     """A waiting message's place in the queue, and its record's place in the review topic."""
 
+    FORMAT = 1
     revision: int = 0
     time: float
     partition: int = -1  # an audit has no record
@@ -64,6 +68,7 @@ class Ticket(Stored, frozen=True, kw_only=True):
 class Card(Stored, frozen=True, kw_only=True):
     """What a reviewer is shown. An audit's has nothing of the model's."""
 
+    FORMAT = 1
     id: str
     time: float
     message: Message
@@ -79,6 +84,7 @@ class Card(Stored, frozen=True, kw_only=True):
 class Choice(Stored, frozen=True, kw_only=True):
     """A reviewer's answer, kept from the key press until Kafka has it, and for a day after."""
 
+    FORMAT = 1
     revision: int  # of the correction that it becomes
     by: str
     label: str = ""
@@ -101,6 +107,7 @@ class Issue(msgspec.Struct, frozen=True):
 
 
 class Issues(Stored, frozen=True, kw_only=True):
+    FORMAT = 1
     time: float
     messages: int
     since: float

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-FORMAT = 1
+from schemas.stored import Stored
 
 Interval = tuple[float, float]
 
@@ -34,13 +34,13 @@ class Metrics(msgspec.Struct, frozen=True):
     review_reasons: dict[str, int] = {}
 
 
-class Manifest(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
+class Manifest(Stored, frozen=True, kw_only=True):
+    FORMAT = 1
     version: str
     created: str
     labels: tuple[str, ...]
     review_below: float | None  # None sends everything to review
-    label_rows: dict[str, int] = {}  # labelled rows that the version learnt from
+    label_rows: dict[str, int] = msgspec.field(default_factory=dict)  # labelled rows that it learnt from
     unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
     recipe_name: str
     recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings

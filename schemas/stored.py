@@ -1,20 +1,29 @@
 """What learning keeps, in Redis and in the model folder. Every message in it is masked."""
 
-from typing import Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import msgspec
 
 from schemas.errors import PaidanError
 from schemas.message import Message
 
-FORMAT = 1
-
 Origin = Literal["file", "audit", "correction", "prediction", "unsure", "recent"]
 Outcome = Literal["running", "promoted", "refused", "manual", "unchanged", "failed"]
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
+    """Each kind has a format number of its own, which is written with it."""
+
+    FORMAT: ClassVar[int]
+    format: int = 0
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "format", self.FORMAT)
+
+    @classmethod
+    def upgrade(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A kind that raises its number overrides this, to turn an older format's fields into today's."""
+        return fields
 
 
 S = TypeVar("S", bound=Stored)
@@ -22,14 +31,19 @@ S = TypeVar("S", bound=Stored)
 
 def decode_stored(raw: bytes, kind: type[S], where: object) -> S:
     try:
-        if (format := msgspec.json.decode(raw, type=Stored).format) != FORMAT:
-            raise PaidanError(f"{where} has format {format}, and this paidan reads {FORMAT}. Upgrade paidan.")
-        return msgspec.json.decode(raw, type=kind)
+        fields = msgspec.json.decode(raw, type=dict[str, Any])
+        format = msgspec.convert(fields.get("format"), int)
+        if format > kind.FORMAT:
+            raise PaidanError(
+                f"{where} has format {format}, and this paidan reads {kind.FORMAT}. Upgrade paidan."
+            )
+        return msgspec.convert(kind.upgrade(fields) if format < kind.FORMAT else fields, kind)
     except msgspec.DecodeError as error:
         raise PaidanError(f"{where} is damaged ({error}). Restore it from a backup.") from None
 
 
 class StoredRow(Stored, frozen=True, kw_only=True):
+    FORMAT = 1
     id: str
     message: Message
     label: str | None  # None: unlabelled, closed, or back in review
@@ -43,10 +57,12 @@ class StoredRow(Stored, frozen=True, kw_only=True):
 
 
 class Forgotten(Stored, frozen=True):
+    FORMAT = 1
     ids: frozenset[str] = frozenset()
 
 
 class ForgottenIn(Stored, frozen=True):
+    FORMAT = 1
     streams: dict[str, frozenset[str]] = {}  # by id
 
 
@@ -61,6 +77,7 @@ class Move(msgspec.Struct, frozen=True):
 
 
 class History(Stored, frozen=True):
+    FORMAT = 1
     moves: tuple[Move, ...] = ()
 
     def served(self) -> list[str]:
@@ -101,6 +118,7 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class RunReport(Stored, frozen=True, kw_only=True):
+    FORMAT = 1
     run: str
     started: float
     by: str

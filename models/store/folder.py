@@ -12,22 +12,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-import msgspec
 from filelock import FileLock
 
-from models.store.files import read_json, write_json, write_whole
+from models.store.files import write_json, write_whole
 from schemas.errors import PaidanError
-from schemas.manifest import FORMAT, Manifest
+from schemas.manifest import Manifest
 from schemas.stored import History, Move, decode_stored
 
 MANIFEST = "manifest.json"
 HISTORY = "history.json"
 
 Check = Callable[[Manifest], None]
-
-
-class _Format(msgspec.Struct):
-    format: int
 
 
 def checksum(path: Path) -> str:
@@ -72,14 +67,7 @@ class ModelFolder:
         path = self.version_path(version) / MANIFEST
         if not path.is_file():
             raise PaidanError(f"{self.path} has no version {version}. See: paidan model list {self.path}")
-        try:
-            if (format := read_json(path, _Format).format) != FORMAT:
-                raise PaidanError(
-                    f"{path} has format {format}, and this paidan reads {FORMAT}. Upgrade paidan."
-                )
-            return read_json(path, Manifest)
-        except msgspec.DecodeError as error:
-            raise PaidanError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+        return decode_stored(path.read_bytes(), Manifest, path)
 
     def verify(self, manifest: Manifest) -> None:
         for name, expected in manifest.checksums.items():

@@ -9,9 +9,9 @@ from typing import Any
 from schemas.config import Config
 from schemas.console import Account, Session
 from schemas.records import encode
-from schemas.stored import FORMAT, decode_stored
+from schemas.stored import decode_stored
 from worker.console.accounts import Accounts, is_password
-from worker.state.redis import HOUR
+from worker.state.redis import HOUR, KEY_PREFIX
 
 ATTEMPTS_FOR_A_NAME, ATTEMPTS_FROM_AN_ADDRESS, ATTEMPT_MINUTES = 5, 100, 15
 
@@ -37,7 +37,7 @@ def _proof(account: Account, token: str) -> str:
 class Sessions:
     def __init__(self, client: Any, config: Config) -> None:
         self._client, self._accounts = client, Accounts(config.console)
-        self._prefix = f"paidan:{FORMAT}:{config.sidecar_group}:"
+        self._prefix = f"{KEY_PREFIX}:{config.sidecar_group}:"
         self._milliseconds = max(1, int(config.console.session_hours * HOUR * 1000))
         self._hashing = asyncio.Semaphore(2)
 

@@ -9,9 +9,10 @@ from redis.asyncio import Redis
 
 from schemas.config import Config, password_of
 from schemas.errors import PaidanError
-from schemas.stored import FORMAT, S, StoredRow, decode_stored
+from schemas.stored import S, StoredRow, decode_stored
 
 HOUR, DAY = 3600, 86400
+KEY_PREFIX = "paidan:1"  # the number is the format of the keys' layout; each value has its own
 
 
 def connect_redis(config: Config) -> Any:
@@ -48,7 +49,7 @@ class StreamStore:
         self.stream, self.settings = config.streams[name], config.learning
         if self.stream.shadow:
             raise PaidanError(f"{name} is a shadow, and only live streams learn. Name one with --stream.")
-        self.prefix = f"paidan:{FORMAT}:{config.group(name)}:"
+        self.prefix = f"{KEY_PREFIX}:{config.group(name)}:"
 
     def read(self, raw: bytes, kind: type[S]) -> S:
         return decode_stored(raw, kind, f"A row in Redis under {self.prefix}")
