@@ -19,7 +19,6 @@ from schemas.message import Candidate, Decision, Message, Phrase
 
 CANDIDATES = 3
 DIGITS = 4
-_REASONS = np.array([None, "unsure", "little_evidence", "off_topic"], dtype=object)  # the last that holds
 
 
 def decisions(
@@ -32,10 +31,12 @@ def decisions(
     names = np.array(labels, dtype=object)[ranked]
     unsure = confidences[:, 0] < (np.inf if review_below is None else review_below)
     little_evidence = np.array([label in unproven for label in labels])[ranked[:, 0]]
-    reasons = _REASONS[np.maximum.reduce([unsure * 1, little_evidence * 2, prediction.off_topic * 3])]
+    reasons = np.select(
+        [prediction.off_topic, little_evidence, unsure], ["off_topic", "little_evidence", "unsure"], ""
+    )
     return [
-        Decision(name[0], sure[0], bool(reason), tuple(map(Candidate, name, sure)), by, summary, reason)
-        for name, sure, by, summary, reason in zip(
+        Decision(top[0], sure[0], bool(reason), tuple(map(Candidate, top, sure)), by, summary, reason or None)
+        for top, sure, by, summary, reason in zip(
             names.tolist(),
             confidences.tolist(),
             prediction.decided_by,

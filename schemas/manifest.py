@@ -1,11 +1,12 @@
 """What a model version says about itself."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from schemas.stored import Stored
 
+ShareName = Literal["fitting", "calibration", "gate"]
 Interval = tuple[float, float]
 
 

@@ -81,8 +81,7 @@ def _mixed(
 ) -> Mix:
     stream = config.streams[name]
     folder = ModelFolder(stream.model)
-    store = RowStore(folder)
-    if not (originals := [row for row in store.load(current.version) if row.origin == "file"]):
+    if not (originals := [row for row in RowStore(folder).load(current.version) if row.origin == "file"]):
         raise PaidanError(
             f"{folder.rows_path(current.version)} is missing or empty. Copy it along with the version, "
             f"or train once more from the original files with: paidan train FILE --out {folder.path}"
@@ -95,7 +94,7 @@ def _mixed(
         return version not in rolled_back and labels_of.get(version, set(labels)).issuperset(labels)
 
     def usable(rows: Sequence[StoredRow]) -> list[StoredRow]:
-        return _in_model_labels(store.without_forgotten(rows), stream.rename, config, folder)
+        return _in_model_labels(folder.forgotten.leave_out(rows), stream.rename, config, folder)
 
     return mix(originals, usable(people), usable(pool), stream.has_route, trusted, config.learning)
 

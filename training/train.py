@@ -5,7 +5,6 @@ from pathlib import Path
 
 from models.runtimes import Device
 from models.store.folder import ModelFolder
-from models.store.rows import RowStore
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
 from training.data.shares import TrainingData, rows_from_files
@@ -30,7 +29,5 @@ def train(
     settings = load_recipe(recipe, seed=seed, target_accuracy=target_accuracy)
     settings = with_encoder(settings, encoder)
     settings = shrunk(settings) if small else settings
-    rows = RowStore(ModelFolder(out)).without_forgotten(
-        rows_from_files(files, unlabelled, layout, skip_bad_rows)
-    )
+    rows = ModelFolder(out).forgotten.leave_out(rows_from_files(files, unlabelled, layout, skip_bad_rows))
     return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)

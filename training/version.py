@@ -15,7 +15,7 @@ from models.loading import load_model
 from models.model import Prediction
 from models.runtimes import Device, Hardware
 from models.store.files import write_json
-from models.store.folder import MANIFEST, ModelFolder, checksum
+from models.store.folder import MANIFEST, SPLIT_FILE, ModelFolder, checksum
 from models.store.rows import RowStore
 from models.store.workspace import workspace
 from schemas.manifest import Manifest, Metrics
@@ -24,7 +24,7 @@ from schemas.stored import StoredRow
 from training.calibration.cross_fitting import borrow_opinions, cross_fitted
 from training.calibration.thresholds import dispatchable_rows, proven_labels, review_threshold
 from training.data.shares import TrainingData, prepare
-from training.data.split import SPLIT_FILE, Examples
+from training.data.split import Examples
 from training.evaluation.metrics import score
 from training.job import Job
 from training.progress import predict
@@ -52,7 +52,7 @@ def train_version(
 
     data_fingerprint = fingerprint(data)
     with workspace(
-        out, fingerprint(data_fingerprint, prepared.share_by_digest, recipe, device)
+        folder, fingerprint(data_fingerprint, prepared.share_by_digest, recipe, device)
     ) as unfinished:
         staged = unfinished / "version"
         job = Job.of(prepared, recipe, Hardware(device), unfinished / "scratch")

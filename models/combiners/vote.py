@@ -39,4 +39,6 @@ class Vote(msgspec.Struct, frozen=True, tag="vote", tag_field="kind"):
         tied = weights == weights.max(axis=1, keepdims=True)
         if self.ties == "first-label":
             return tied.argmax(axis=1)
-        return np.where(tied, 2 * (votes & is_expert).any(axis=0) + pooled, -1).argmax(axis=1)
+        # A probability is at most 1, so an expert's vote comes first and the pool settles the rest.
+        preference = np.where((votes & is_expert).any(axis=0), 2, 0) + pooled
+        return np.where(tied, preference, -1).argmax(axis=1)

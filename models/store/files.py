@@ -1,16 +1,54 @@
-"""Reading and writing a member's JSON and safetensors files."""
+"""How every stored file is read and written: whole or not at all, and under a lock where it is shared."""
 
+import fcntl
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import safetensors.numpy
 from numpy.typing import NDArray
 
 T = TypeVar("T")
+
+
+@contextmanager
+def atomic_write(path: Path, partial: Path | None = None) -> Iterator[Path]:
+    """Yields where to write. A reader, or a run that resumes after a crash, sees all of the file or none."""
+    partial = partial or path.with_name(f"{path.name}.partial")
+    try:
+        yield partial
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)  # someone may have made it private
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def lock(path: Path, *, shared: bool = False, wait: bool = True) -> BinaryIO:
+    """Held until the file is closed, or until every process that inherited it has ended, however it ends.
+
+    Unless told to `wait`, it raises BlockingIOError if another holds it. Sharing needs no right to write.
+    """
+    with ExitStack() as on_failure:
+        file: BinaryIO = path.open("rb") if shared else path.open("ab")
+        on_failure.push(file)
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        fcntl.flock(file, kind if wait else kind | fcntl.LOCK_NB)
+        on_failure.pop_all()
+    return file
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as partial:
+        partial.write_bytes(content)
 
 
 def read_json(path: Path, type: type[T] | UnionType) -> T:
@@ -21,19 +59,8 @@ def write_json(path: Path, value: object) -> None:
     write_whole(path, msgspec.json.format(msgspec.json.encode(value)))
 
 
-def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    write_whole(path, safetensors.numpy.save({name: array.copy("C") for name, array in arrays.items()}))
-
-
 read_arrays = safetensors.numpy.load_file
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """A reader, or a run that resumes after a crash, sees all of the file or none of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    write_whole(path, safetensors.numpy.save({name: array.copy("C") for name, array in arrays.items()}))

@@ -1,25 +1,24 @@
 """The model folder: immutable versions, and a pointer to the current one."""
 
-import fcntl
 import getpass
 import hashlib
 import os
 import shutil
 import socket
 from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from filelock import FileLock
-
-from models.store.files import write_json, write_whole
+from models.store.files import lock, read_json, write_json, write_whole
+from models.store.forgotten import ForgottenIds
 from schemas.errors import PaidanError
-from schemas.manifest import Manifest
+from schemas.manifest import Manifest, ShareName
 from schemas.stored import History, Move, decode_stored
 
 MANIFEST = "manifest.json"
+SPLIT_FILE = "split.json"
 HISTORY = "history.json"
 
 Check = Callable[[Manifest], None]
@@ -41,6 +40,7 @@ def this_user() -> str:
 class ModelFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.forgotten = ForgottenIds(path)
         self._pointer = path / "current"
 
     def versions(self) -> list[Manifest]:
@@ -69,6 +69,10 @@ class ModelFolder:
             raise PaidanError(f"{self.path} has no version {version}. See: paidan model list {self.path}")
         return decode_stored(path.read_bytes(), Manifest, path)
 
+    def shares(self, version: str) -> dict[str, ShareName]:
+        """By digest of a row's words. Every version repeats what the one before it knew."""
+        return read_json(self.version_path(version) / SPLIT_FILE, dict[str, ShareName])
+
     def verify(self, manifest: Manifest) -> None:
         for name, expected in manifest.checksums.items():
             path = self.version_path(manifest.version) / name
@@ -88,13 +92,19 @@ class ModelFolder:
         if not self._pointer.exists():
             self.promote(manifest.version, this_user())
 
-    def locked(self) -> AbstractContextManager[object]:
-        """Held briefly, by whatever rewrites the pointer, the history, rows or reports."""
+    def locked(self, job: Literal["folder", "training", "retraining"] = "folder") -> BinaryIO:
+        """The "folder" lock is held briefly, by whatever rewrites the pointer, the history, rows or reports.
+
+        The others are held for long, so they raise BlockingIOError instead of waiting.
+        """
         try:
-            return FileLock(self.path / ".folder.lock").acquire()
+            self.path.mkdir(parents=True, exist_ok=True)
+            return lock(self.path / f".{job}.lock", wait=job == "folder")
+        except BlockingIOError:
+            raise
         except OSError as error:
             raise PaidanError(
-                f"Cannot write to {self.path}: {error.strerror}. Run this as the user that owns it."
+                f"Cannot write to {self.path}: {error.strerror}. It must be a folder that this user owns."
             ) from None
 
     def history(self) -> History:
@@ -139,9 +149,7 @@ class ModelFolder:
     def hold(self, version: str) -> BinaryIO:
         """No process prunes the version until this file is closed. It needs no right to write."""
         self.manifest(version)
-        file = (self.version_path(version) / MANIFEST).open("rb")
-        fcntl.flock(file, fcntl.LOCK_SH)
-        return file
+        return lock(self.version_path(version) / MANIFEST, shared=True)
 
     def rows_path(self, version: str) -> Path:
         return self.path / "rows" / f"{version}.jsonl.gz"
@@ -152,8 +160,7 @@ class ModelFolder:
         with self.locked():
             needed = {self.current(), *self.earlier()[:1], *spare}
             for version in [m.version for m in self.versions()[:-keep] if m.version not in needed]:
-                with (self.version_path(version) / MANIFEST).open("r+b") as file, suppress(BlockingIOError):
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                with suppress(BlockingIOError), lock(self.version_path(version) / MANIFEST, wait=False):
                     # Moved first, so that a crash cannot leave half a version.
                     self.version_path(version).rename(self.path / f".pruned-{version}")
                     self.rows_path(version).unlink(missing_ok=True)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from models.store.files import write_json
 from models.store.folder import ModelFolder
-from models.store.rows import RowStore
 from schemas.stored import RunReport, decode_stored
 
 
@@ -35,7 +34,7 @@ class RunReports:
 
     def save(self, report: RunReport) -> RunReport:
         with self._folder.locked():
-            report = _without(report, RowStore(self._folder).forgotten())
+            report = _without(report, self._folder.forgotten.ids())
             write_json(self.path(report.run), report)
         return report
 

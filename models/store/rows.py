@@ -1,48 +1,39 @@
-"""The masked rows kept beside each version, and the ids that must never be kept again."""
+"""The masked rows kept beside each version, for retraining."""
 
 import gzip
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from models.store.files import write_json, write_whole
+from models.store.files import write_whole
 from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
-from schemas.stored import Forgotten, StoredRow, decode_stored
+from schemas.stored import StoredRow, decode_stored
 
 
 class RowStore:
     def __init__(self, folder: ModelFolder) -> None:
         self._folder = folder
-        self._forgotten = folder.path / "forgotten.json"
-
-    def forgotten(self) -> frozenset[str]:
-        path = self._forgotten
-        return decode_stored(path.read_bytes(), Forgotten, path).ids if path.exists() else frozenset()
-
-    def without_forgotten(self, rows: Iterable[StoredRow]) -> list[StoredRow]:
-        forgotten = self.forgotten()
-        return [row for row in rows if row.id not in forgotten]
 
     def load(self, version: str) -> list[StoredRow]:
         path = self._folder.rows_path(version)
-        return self.without_forgotten(_read(path)) if path.exists() else []
+        return self._folder.forgotten.leave_out(_read(path)) if path.exists() else []
 
     def save(self, version: str, rows: Sequence[StoredRow]) -> None:
         with self._folder.locked():  # a message can be forgotten while a version trains on it
-            _write(self._folder.rows_path(version), self.without_forgotten(rows))
+            _write(self._folder.rows_path(version), self._folder.forgotten.leave_out(rows))
 
-    def forget(self, id: str) -> list[str]:
+    def forget(self, id: str, stream: str) -> list[str]:
         """Returns the versions that were trained with the message."""
         versions = []
         with self._folder.locked():
-            write_json(self._forgotten, Forgotten(self.forgotten() | {id}))
+            self._folder.forgotten.add(id, stream)
             for path in sorted(self._folder.path.glob("rows/*.jsonl.gz")):
                 rows = _read(path)
                 if any(row.id == id for row in rows):
-                    _write(path, self.without_forgotten(rows))
+                    _write(path, self._folder.forgotten.leave_out(rows))
                     versions.append(path.name.removesuffix(".jsonl.gz"))
         return versions
 

@@ -6,39 +6,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("training")  # whose steps `paidan train` shows
 
-UNFINISHED, LOCK = ".training", ".training.lock"
+UNFINISHED = ".training"
 
 
-def discard_unfinished(out: Path) -> bool:
+def discard_unfinished(folder: ModelFolder) -> bool:
     """Deletes what an interrupted training left. False if one is running."""
     try:
-        with FileLock(out / LOCK, timeout=0):
-            shutil.rmtree(out / UNFINISHED, ignore_errors=True)
-    except Timeout:
+        with folder.locked("training"):
+            shutil.rmtree(folder.path / UNFINISHED, ignore_errors=True)
+    except BlockingIOError:
         return False
     return True
 
 
 @contextmanager
-def workspace(out: Path, fingerprint: str) -> Iterator[Path]:
+def workspace(folder: ModelFolder, fingerprint: str) -> Iterator[Path]:
     """A folder that holds whatever the last run with this fingerprint finished."""
-    unfinished = out / UNFINISHED
+    unfinished = folder.path / UNFINISHED
     staged = unfinished / fingerprint
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / LOCK, timeout=0).acquire()
-    except Timeout:
+        lock = folder.locked("training")
+    except BlockingIOError:
         raise PaidanError(
-            f"Another training is writing to {out}. Wait for it, or choose another --out."
+            f"Another training is writing to {folder.path}. Wait for it, or choose another --out."
         ) from None
-    except OSError as error:
-        raise PaidanError(f"{out} cannot be used as a model folder: {error.strerror}.") from None
     with lock:
         if staged.exists():
             log.info("Resuming the interrupted training")

@@ -7,6 +7,7 @@ mostly names of places and things. A headline alone would join every complaint a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,7 @@ def _groups(points: _Points, least: float) -> list[Members]:
     """By average linkage, so that one message which mentions two problems does not join them."""
     found = []
     for near in _neighbourhoods(points, least):
-        for part in np.array_split(near, -(-len(near) // _MOST_LINKED)):
+        for part in np.array_split(near, ceil(len(near) / _MOST_LINKED)):
             if len(part) == 1:
                 found.append(part)
                 continue

@@ -47,9 +47,8 @@ class DocumentVectors:
         model = self._model
         model.random = np.random.RandomState(0)
         vector = np.zeros((1, model.vector_size), np.float32)
-        work, context = np.zeros(
-            (2, model.vector_size), np.float32
-        )  # gensim frees its own before it uses them
+        # gensim frees its own buffers before it uses them.
+        work, context = np.zeros((2, model.vector_size), np.float32)
         descend = partial(train_document_dm, neu1=context) if model.dm else train_document_dbow
         for rate in np.linspace(model.alpha, model.min_alpha, model.epochs):
             descend(

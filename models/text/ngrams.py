@@ -20,7 +20,11 @@ MAX_ROWS = 256  # a row and a bucket share one 32-bit sort key, and the arrays s
 
 def hash_pairs(first: Hashes, second: Hashes) -> Hashes:
     mixed = first * _SINGLE
-    return (mixed ^ mixed >> 15 ^ second) * _PAIR
+    return (mixed ^ (mixed >> 15) ^ second) * _PAIR
+
+
+def _bucket(hashes: Hashes) -> Hashes:
+    return hashes >> np.uint32(32 - BITS)
 
 
 def count(texts: Sequence[str]) -> csr_array:
@@ -37,25 +41,25 @@ def count(texts: Sequence[str]) -> csr_array:
     keys, counts = np.unique(
         np.concatenate(
             [
-                rows | points * _SINGLE >> 32 - BITS,
-                (rows[1:] | pairs >> 32 - BITS)[joined],
+                rows | _bucket(points * _SINGLE),
+                (rows[1:] | _bucket(pairs))[joined],
                 _word_keys(points, rows, pairs, joined),
             ]
         ),
         return_counts=True,
     )
     starts = keys.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) << BITS).astype(np.int32)
-    buckets = (keys & (1 << BITS) - 1).view(np.int32)
+    buckets = (keys & ((1 << BITS) - 1)).view(np.int32)
     return csr_array((counts.astype(np.float32), buckets, starts), shape=(len(texts), 1 << BITS))
 
 
 def _word_keys(points: Hashes, rows: Hashes, pairs: Hashes, joined: NDArray[np.bool_]) -> Hashes:
     """Two Latin letters say far less than two Chinese characters, so whole words count as well."""
-    letter = points - np.uint32(ord("a")) < 26
+    letter = (points >= ord("a")) & (points <= ord("z"))
     inside = np.flatnonzero(letter[:-1] & letter[1:] & joined)
     firsts = np.flatnonzero(np.diff(inside, prepend=-2) > 1)
     words = np.add.reduceat(pairs[inside], firsts, dtype=np.uint32)
-    return rows[inside[firsts]] | hash_pairs(words, words) >> np.uint32(32 - BITS)
+    return rows[inside[firsts]] | _bucket(hash_pairs(words, words))
 
 
 def count_many(texts: Sequence[str]) -> csr_array:
@@ -65,7 +69,7 @@ def count_many(texts: Sequence[str]) -> csr_array:
 
 def single_buckets() -> Hashes:
     """Where the characters of the Basic Multilingual Plane are counted."""
-    return np.arange(0x10000, dtype=np.uint32) * _SINGLE >> np.uint32(32 - BITS)
+    return _bucket(np.arange(0x10000, dtype=np.uint32) * _SINGLE)
 
 
 class TfIdf:

@@ -11,7 +11,6 @@ from schemas.stored import RunReport
 from tests.support import toy
 from tests.support.learning import AIR, HEALTH, ROADS, SCHOOLS, health_rows, stored
 from training.data.duplicates import digest
-from training.data.split import shares_of
 from training.retrain import retrain
 from training.train import train
 from worker.cli.init import config_table
@@ -57,7 +56,7 @@ def test_a_rolled_back_version_does_not_return_by_itself_and_its_predictions_are
 def test_audits_judge_and_no_version_learns_from_those_that_do(folder):
     audits = stored(toy.rows(200, seed=4), "audit")
     report = run(folder, audits, stored(toy.rows(200, seed=4), "prediction", id="other"))
-    shares = shares_of(ModelFolder(folder), report.version)
+    shares = ModelFolder(folder).shares(report.version)
     judging = sum(shares[digest(row.message)] == "gate" for row in audits)
     assert judging > 50
     assert report.comparisons[0].rows >= judging + 40

@@ -164,7 +164,7 @@ def test_twins_judge_every_row_but_the_gates_and_never_one_that_they_learnt(trai
 
 
 def test_two_trainings_cannot_share_a_folder(tmp_path):
-    with workspace(tmp_path, "one"), pytest.raises(PaidanError, match="Another training"):
+    with workspace(ModelFolder(tmp_path), "one"), pytest.raises(PaidanError, match="Another training"):
         train([toy.write(tmp_path / "rows.jsonl", toy.rows(30))], tmp_path, "fast")
 
 

@@ -12,10 +12,11 @@ from models.store.folder import ModelFolder
 from models.text.masking import masked, masked_id
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
+from schemas.manifest import ShareName
 from schemas.message import Message
 from schemas.stored import Origin, StoredRow
 from training.data.duplicates import digest, near_duplicate_groups
-from training.data.split import SHARES, Examples, ShareName, assign_shares, earlier_shares
+from training.data.split import SHARES, Examples, assign_shares
 from training.reading import read_labelled, read_whole
 
 
@@ -75,7 +76,8 @@ def prepare(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> P
     position = np.arange(len(messages))
     fair, labelled = position < len(data.labelled), position < len(rows)
 
-    earlier = earlier_shares(folder)
+    versions = folder.versions()
+    earlier = folder.shares(versions[-1].version) if versions else {}
     shares = np.full(len(messages), "", dtype=object)
     audited = {digest(row.message) for row in data.labelled if row.audited}
     shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier, by_date, audited)

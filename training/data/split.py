@@ -5,21 +5,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from hashlib import blake2b
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.store.files import read_json
-from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
+from schemas.manifest import ShareName
 from schemas.message import Message
 
-ShareName = Literal["fitting", "calibration", "gate"]
 SHARES: tuple[ShareName, ...] = ("fitting", "calibration", "gate")  # least protected first
 CALIBRATION, GATE = 0.10, 0.05
 AUDIT_CALIBRATION, AUDIT_GATE = 0.30, 0.40  # audits are few, and only they can judge on live traffic
-SPLIT_FILE = "split.json"
 
 
 @dataclass(frozen=True)
@@ -41,17 +38,6 @@ class Examples:
     def where(self, chosen: NDArray[np.bool_]) -> Self:
         messages = [self.messages[row] for row in np.flatnonzero(chosen)]
         return type(self)(messages, self.targets[chosen], self.groups[chosen])
-
-
-def earlier_shares(folder: ModelFolder) -> dict[str, ShareName]:
-    """The share that each digest has had. Every version repeats what the one before it knew."""
-    if not (versions := folder.versions()):
-        return {}
-    return shares_of(folder, versions[-1].version)
-
-
-def shares_of(folder: ModelFolder, version: str) -> dict[str, ShareName]:
-    return read_json(folder.version_path(version) / SPLIT_FILE, dict[str, ShareName])
 
 
 def assign_shares(

@@ -13,7 +13,6 @@ from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Metrics
 from schemas.message import Decision
 from training.data.duplicates import digest
-from training.data.split import shares_of
 from training.evaluation.metrics import score
 from training.progress import in_chunks
 from training.reading import Row, read_labelled
@@ -52,7 +51,7 @@ def evaluate(
 def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overlap:
     version = evaluation.classifier.version
     digests = [digest(masked(row.message)) for row in evaluation.rows]
-    shares = shares_of(folder, version)
+    shares = folder.shares(version)
     seen = {name for name in digests if shares.get(name, "gate") != "gate"}
     # The shares also remember rows that only an earlier version had.
     if seen and (stored := RowStore(folder).load(version)):

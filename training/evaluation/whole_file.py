@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from models.store.files import atomic_write
 from schemas.errors import PaidanError
 
 
@@ -20,12 +21,11 @@ def whole_file(path: Path, being_read: Path) -> Iterator[Path]:
             raise PaidanError(f"{path} is the file being read. Choose another name for the result.")
         if path.exists() and not path.is_file():
             raise PaidanError(f"{path} exists and is not a plain file. Choose another name.")
-        with tempfile.TemporaryDirectory(prefix=".paidan-", dir=path.parent) as scratch:
-            partial = Path(scratch, "partial")
+        with (
+            tempfile.TemporaryDirectory(prefix=".paidan-", dir=path.parent) as scratch,
+            atomic_write(path, Path(scratch, "partial")) as partial,
+        ):
             yield partial
-            if path.exists():
-                partial.chmod(path.stat().st_mode)  # it holds citizens' words, and may have been kept private
-            partial.replace(path)
     except OSError as error:
         raise PaidanError(f"{path} cannot be written: {error.strerror or error}.") from None
     finally:

@@ -14,7 +14,6 @@ from schemas.config.sidecar import Gate
 from schemas.errors import PaidanError
 from schemas.stored import RunReport, StoredRow
 from training.data.duplicates import digest
-from training.data.split import shares_of
 from training.progress import in_chunks
 from training.retraining.gate import Answers, Verdict, judge
 
@@ -97,5 +96,5 @@ def _judging_rows(
         for row in (*store.load(current), *store.load(candidate))
         if row.label and row.origin in ("file", "audit")
     }
-    splits = [shares_of(folder, version) for version in (candidate, current, *earlier)]
+    splits = [folder.shares(version) for version in (candidate, current, *earlier)]
     return [row for name, row in fair.items() if {split.get(name) for split in splits} - {None} == {"gate"}]

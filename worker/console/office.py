@@ -16,7 +16,6 @@ from worker.console.audit_feed import AuditFeed
 from worker.console.latest import Latest
 from worker.console.review_feed import ReviewFeed
 from worker.state.desk import Desk, Kind
-from worker.state.forgotten import forgotten_in
 from worker.state.overview import Overview, overview
 from worker.state.recent import Recent
 from worker.state.redis import HOUR
@@ -65,8 +64,8 @@ class Office:
         return Figures(await overview(*self._place, now), hours, await Traffic(*self._place).by_hour(hours))
 
     async def _find_issues(self) -> None:
-        forgotten = forgotten_in(self._config, self.name)
+        forgotten = self.folder.forgotten.in_stream(self.name)
         rows = [row for row in await self.recent.rows() if row.id not in forgotten]
         issues = await self._clustering.run(partial(find_issues, rows, time.time()))
-        if forgotten == forgotten_in(self._config, self.name):
+        if forgotten == self.folder.forgotten.in_stream(self.name):
             await self.recent.keep_issues(issues)

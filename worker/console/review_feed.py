@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, aclosing
 
 from aiokafka import ConsumerRecord, TopicPartition
 
+from models.store.folder import ModelFolder
 from models.text.masking import masked_id
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, Source, encode
@@ -18,7 +19,6 @@ from worker.kafka.finding import find
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.kafka.reading import read_between
 from worker.state.desk import AT_ONCE, Desk, Due, Offered, Progress, Settled
-from worker.state.forgotten import forgotten_in
 from worker.stream.deliveries import portal_headers
 
 log = logging.getLogger(__name__)
@@ -30,13 +30,14 @@ class ReviewFeed:
     def __init__(self, desk: Desk) -> None:
         self.desk, self._kafka, self._stream = desk, desk.config.kafka, desk.stream
         self._clients: AsyncExitStack | None = None
+        self._forgotten = ModelFolder(desk.stream.model).forgotten
         self._swept: frozenset[str] = frozenset()
 
     async def tick(self) -> None:
         try:
             if not self._clients:
                 await self._connect()
-            forgotten = forgotten_in(self.desk.config, self.desk.name)
+            forgotten = self._forgotten.in_stream(self.desk.name)
             await self.desk.drop(forgotten - self._swept)
             self._swept = forgotten
             # Reading comes first: a correction made elsewhere must stop a choice that has not yet left.
@@ -117,7 +118,7 @@ class ReviewFeed:
         stream, name = self._stream, self.desk.name
         places = [Source(stream.review_topic, each.ticket.partition, each.ticket.offset) for each in due]
         found = await find(self._admin, self._reader, self._kafka, places)
-        forgotten, outgoing = forgotten_in(self.desk.config, name), []
+        forgotten, outgoing = self._forgotten.in_stream(name), []
         for (id, ticket, choice), record in zip(due, map(found.get, places), strict=True):
             original = record and routed_in(record, name)
             if not original or (masked_id(original.id), original.revision) != (id, ticket.revision):

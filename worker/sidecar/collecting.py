@@ -8,7 +8,6 @@ from typing import Any
 from zlib import crc32
 
 from models.store.folder import ModelFolder
-from models.store.rows import RowStore
 from models.text.masking import masked, masked_id
 from schemas.config import Config
 from schemas.corrections import routed_of
@@ -41,7 +40,7 @@ class Collector:
         self._name, self._stream, self._settings = name, config.streams[name], config.learning
         self._pool, self._audits = Pool(client, config, name), AuditSample(client, config, name)
         self._traffic, self._recent = Traffic(client, config, name), Recent(client, config, name)
-        self._store = RowStore(ModelFolder(self._stream.model))
+        self._forgotten = ModelFolder(self._stream.model).forgotten
 
     async def collect(self, arrivals: Sequence[Arrival]) -> None:
         """Repeating it changes nothing but the traffic counts."""
@@ -66,7 +65,7 @@ class Collector:
             if sizes[bucket] < self._pool.cap(bucket) or crc32(routed.id.encode()) % TURNOVER == 0:
                 sizes[bucket] += 1
                 chosen.append(self._row(at, routed, "prediction" if sure else "unsure"))
-        return self._store.without_forgotten(row for row in chosen if row)
+        return self._forgotten.leave_out(row for row in chosen if row)
 
     async def _for_audit(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
         tickets = [(ticket(masked_id(routed.id), at), index) for index, (at, routed) in enumerate(arrivals)]
@@ -78,12 +77,12 @@ class Collector:
                 self._settings.audits_per_day, (each for each in tickets if day <= each[0] < bar)
             )
         ]
-        return self._store.without_forgotten(row for row in chosen if row)
+        return self._forgotten.leave_out(row for row in chosen if row)
 
     def _for_recent(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
         since = time.time() - self._recent.seconds
         rows = (self._row(at, routed, "recent") for at, routed in arrivals if at > since)
-        return self._store.without_forgotten(row for row in rows if row)
+        return self._forgotten.leave_out(row for row in rows if row)
 
     def _row(self, at: float, routed: RoutedRecord, origin: Origin) -> StoredRow | None:
         """Of the citizen's fields, only those that a model can read are kept."""

@@ -1,6 +1,5 @@
 """Starts a retraining in a child process, one at a time for each model folder."""
 
-import fcntl
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -46,14 +45,10 @@ class Retraining:
 def _sole_right(folder: ModelFolder) -> Iterator[BinaryIO]:
     """The child inherits the lock, and the kernel frees it however the child ends."""
     try:
-        lock = (folder.path / ".retraining.lock").open("ab")
-    except OSError as error:
-        raise PaidanError(f"Retraining must be able to write to {folder.path}: {error.strerror}.") from None
+        lock = folder.locked("retraining")
+    except BlockingIOError:
+        raise Busy(f"A retraining is running already. Its log is in {folder.path / 'reports'}.") from None
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Busy(f"A retraining is running already. Its log is in {folder.path / 'reports'}.") from None
         reports = RunReports(folder)
         for report in _running(reports):
             reports.save(replace(report, outcome="failed", reasons=("Its process was killed, or crashed.",)))

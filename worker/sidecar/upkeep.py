@@ -11,7 +11,6 @@ from prometheus_client import CollectorRegistry, Gauge
 
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
-from models.store.rows import RowStore
 from schemas.config import Config
 from schemas.stored import Outcome
 from worker.sidecar.launch import Busy, Retraining, last_attempt, settle_crashes, start_retraining
@@ -52,7 +51,7 @@ class Upkeep:
         now, place = time.time(), (self._client, self._config, self.name)
         await People(*place).catch_up()
         # `forget` can miss a message that was on its way into Redis, or run while Redis is down.
-        forgotten = RowStore(self._folder).forgotten()
+        forgotten = self._folder.forgotten.ids()
         for store in (Pool(*place), AuditSample(*place), Recent(*place)):
             await store.expire(now)
             await store.drop(forgotten - self._swept)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
+from models.store.files import lock
 from schemas.errors import PaidanError
 
 
@@ -24,5 +23,5 @@ def usable(folder: Path) -> Iterator[None]:
 def locked(folder: Path) -> Iterator[None]:
     with usable(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with lock(folder / ".lock"):
             yield

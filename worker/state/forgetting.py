@@ -16,7 +16,6 @@ from worker.kafka.topics import partitions_of
 from worker.state.actions import ActionLog
 from worker.state.audits import AuditSample
 from worker.state.desk import Desk
-from worker.state.forgotten import note_stream
 from worker.state.people import People
 from worker.state.pool import Pool
 from worker.state.recent import Recent
@@ -33,13 +32,12 @@ async def forget_message(config: Config, name: str, id: str) -> Forgetting:
     stream, stored_id, done = config.streams[name], masked_id(id), Forgetting()
     folder = ModelFolder(stream.model)
     folder.current()
-    note_stream(config, name, stored_id)
     # The folder first: its list of forgotten ids keeps the message out, whatever fails below.
-    if versions := RowStore(folder).forget(stored_id):
+    if versions := RowStore(folder).forget(stored_id, name):
         done.erased.append(f"the training rows of {', '.join(versions)}")
     if reports := RunReports(folder).forget(stored_id):
         done.erased.append(f"{reports} of the gate's reports")
-    if not discard_unfinished(folder.path):
+    if not discard_unfinished(folder):
         done.remains.append("the training that is running now, and the version that it will make")
     try:
         if actions := ActionLog(config.console).forget(name, stored_id):

@@ -12,7 +12,6 @@ from aiokafka import ConsumerRecord
 from redis import WatchError
 
 from models.store.folder import ModelFolder
-from models.store.rows import RowStore
 from models.text.masking import mask, masked, masked_id
 from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
@@ -88,7 +87,7 @@ class People(StreamStore):
                     return
 
     async def _apply(self, records: Sequence[ConsumerRecord], offsets: dict[str, int]) -> None:
-        forgotten = RowStore(ModelFolder(self.stream.model)).forgotten()
+        forgotten = ModelFolder(self.stream.model).forgotten.ids()
         changes = [change for record in records if (change := self._change(record, forgotten))]
         fields = [field for field, _ in changes]
         moved = {f"offset:{records[0].partition}": records[-1].offset + 1}
