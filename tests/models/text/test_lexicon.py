@@ -32,7 +32,7 @@ def test_jiebas_cache_file_is_neither_read_nor_written(tmp_path):
     anothers = marshal.dumps(({"学": 1, "校": 1}, 2))
     (tmp_path / "jieba.cache").write_bytes(anothers)
     code = (
-        "from models.lexicon import Message, Splitter\n"
+        "from models.text.lexicon import Message, Splitter\n"
         "assert Splitter('words', 16, False)([Message('\\u5b66\\u6821')]) == [['\\u5b66\\u6821']]"
     )
     subprocess.run([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
