@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: install demo up test lint pins
+.PHONY: install demo up quick test lint services pins
 
 install: .venv/installed
 
@@ -12,9 +12,17 @@ demo: .venv/installed
 up: .venv/installed
 	$(BIN)/python -m scripts.up $(ARGS)
 
-test: lint
+# The tests that need no server, browser or download.
+quick: lint
+	$(BIN)/pytest -m "not slow" --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# Pip and apt install side by side. Slow tests mostly wait, so four processes suit even two cores.
+test:
+	$(MAKE) --jobs 2 lint services
+	$(BIN)/pytest --numprocesses 4 $(ARGS)
+
+services: | $(BIN)/python
 	$(BIN)/python -m scripts.services install
-	$(BIN)/pytest $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -24,6 +24,7 @@ from typing import Self
 KAFKA_VERSION = "4.4.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "paidan"
 LOOPBACK = "127.0.0.1"
+REFUSAL = "PAIDAN_TEST_REFUSAL"  # a variable that, while it is set, says why nothing may be started
 DEBIAN_PACKAGES = {
     "java": "openjdk-17-jre-headless",
     "mvn": "maven",
@@ -42,6 +43,9 @@ POM = f"""<project><modelVersion>4.0.0</modelVersion>
 
 
 def install(*programs: str) -> None:
+    """Whatever starts a server or a browser calls this first."""
+    if refusal := os.environ.get(REFUSAL):
+        raise RuntimeError(refusal)
     missing = [DEBIAN_PACKAGES[program] for program in programs if not shutil.which(program)]
     if not missing:
         return
@@ -69,7 +73,12 @@ def kafka_jars() -> Path:
 
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as listener:
+    """Leaves it in TIME_WAIT: a server can bind it, but for a minute the kernel offers it to nobody else."""
+    with (
+        socket.create_server((LOOPBACK, 0)) as listener,
+        socket.create_connection(listener.getsockname()),
+    ):
+        listener.accept()[0].close()
         return listener.getsockname()[1]
 
 

@@ -1,20 +1,18 @@
 import os
-
-import pytest
-
-from scripts import services
+import sys
 
 # On tiny networks, torch's threads mostly spin, and on a busy machine that is fifty times slower.
 os.environ["OMP_NUM_THREADS"] = "1"
 
+# Tests start hundreds of processes. Where the environment forbids bytecode, each would compile the source.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
-@pytest.fixture(scope="session")
-def bootstrap():
-    with services.kafka() as address:
-        yield address
-
-
-@pytest.fixture(scope="session")
-def redis_url():
-    with services.redis() as url:
-        yield url
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.deployments",
+    "tests.support.sharing",
+    "tests.support.tiers",
+    "tests.support.toy_models",
+    "tests.support.toy_papers",
+]

@@ -85,6 +85,7 @@ def test_the_containers_commands(city, first_start, redis_url, tmp_path, monkeyp
     assert subprocess.run(health_check, capture_output=True).returncode == 1
 
 
+@pytest.mark.slow  # the demo starts a broker
 def test_training_from_a_local_encoder_and_routing_reach_for_no_other_host(paidan, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
     guarded = {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]), "OMP_NUM_THREADS": "1"}

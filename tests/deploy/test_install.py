@@ -3,9 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow  # the demo starts a broker
 def test_an_install_runs_the_demo_outside_the_checkout(tmp_path):
     """pip builds a wheel to install, so whatever the wheel lacks is missed here."""
     site = tmp_path / "site"

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from scripts.deployment import PAIDAN, WorkerProcess, wait_for
 from scripts.services import free_port
@@ -12,6 +13,7 @@ from scripts.visitor import Visitor
 from tests.support import toy
 
 
+@pytest.mark.slow
 def test_up_runs_the_whole_system_and_stops_all_of_it(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     monkeypatch.setenv("PAIDAN_CONFIG", str(tmp_path / "up" / "paidan.toml"))

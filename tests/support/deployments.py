@@ -9,11 +9,10 @@ from worker.cli.demo import SAMPLE
 
 
 @pytest.fixture(scope="session")
-def model(tmp_path_factory):
+def model(once):
     """The fast recipe, with a target low enough that it dispatches some messages and doubts others."""
-    folder = tmp_path_factory.mktemp("worker") / "model"
-    train(sorted(SAMPLE.glob("*.jsonl")), folder, "fast", target_accuracy=0.8)
-    return folder
+    files = sorted(SAMPLE.glob("*.jsonl"))
+    return once("sample-model", lambda folder: train(files, folder, "fast", target_accuracy=0.8))
 
 
 @pytest.fixture

@@ -8,35 +8,36 @@ from tests.support import toy
 from training.train import train
 
 
+def train_in(folder, model, rows=None, device="cpu", **settings):
+    data = toy.write(folder / "rows.jsonl", rows or toy.rows(600))
+    train([data], folder / "model", toy.recipe(folder / "recipe.toml", model, **settings), device=device)
+    return folder / "model"
+
+
 @pytest.fixture(scope="session")
-def tiny_encoder(tmp_path_factory):
-    return toy.encoder(tmp_path_factory.mktemp("encoder"))
+def tiny_encoder(once):
+    return once("encoder", toy.encoder)
 
 
 @pytest.fixture(scope="session")
 def train_toy(tmp_path_factory):
     """Trains a recipe's `model` table in a new folder, and returns the folder."""
-
-    def run(model, rows=None, device="cpu", **settings):
-        folder = tmp_path_factory.mktemp("toy")
-        data = toy.write(folder / "rows.jsonl", rows or toy.rows(600))
-        train([data], folder / "model", toy.recipe(folder / "recipe.toml", model, **settings), device=device)
-        return folder / "model"
-
-    return run
+    return lambda *arguments, **settings: train_in(tmp_path_factory.mktemp("toy"), *arguments, **settings)
 
 
 @pytest.fixture(scope="session")
-def toy_cascade(train_toy, tiny_encoder):
-    return train_toy(toy.cascade(tiny_encoder))
+def toy_cascade(once, tiny_encoder):
+    return once("cascade", lambda folder: train_in(folder, toy.cascade(tiny_encoder))) / "model"
 
 
 @pytest.fixture(scope="session")
-def first_model(tmp_path_factory):
+def first_model(once):
     """Its gate has some 60 rows."""
-    folder = tmp_path_factory.mktemp("first")
-    train([toy.write(folder / "rows.jsonl", toy.rows(1200))], folder / "model", "fast")
-    return folder / "model"
+
+    def make(folder):
+        train([toy.write(folder / "rows.jsonl", toy.rows(1200))], folder / "model", "fast")
+
+    return once("first", make) / "model"
 
 
 @pytest.fixture

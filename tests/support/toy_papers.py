@@ -1,11 +1,11 @@
 """The papers' built-in recipes at a size that trains in seconds, and fixtures that train each once."""
 
 import tomllib
-from functools import cache
 
 import pytest
 
 from tests.support import toy
+from tests.support.toy_models import train_in
 from training.recipes import BUILT_IN
 
 RECIPES = ["e3w", "legact", "legact-lite", "stacktext", "udcnn-lstm"]
@@ -40,12 +40,12 @@ def tiny_recipe(name, encoder):
 
 
 @pytest.fixture(scope="session")
-def toy_paper(train_toy, tmp_path_factory):
+def toy_paper(once):
     """The model folder of a recipe, by name. E3W gets the architecture of its default encoder."""
-    ernie = toy.encoder(tmp_path_factory.mktemp("ernie"), "ernie", hidden_act="relu")
+    ernie = once("ernie", lambda folder: toy.encoder(folder, "ernie", hidden_act="relu"))
 
-    @cache
     def run(name, device="cpu"):
-        return train_toy(rows=news(400), device=device, **tiny_recipe(name, ernie))
+        settings = {"rows": news(400), "device": device} | tiny_recipe(name, ernie)
+        return once(f"{name}-on-{device}", lambda folder: train_in(folder, **settings)) / "model"
 
     return run

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from models.classifier import Classifier
 from tests.support import toy
 from training.reading import read_rows
@@ -10,6 +12,7 @@ from training.train import train
 SAMPLE = Path(__file__).parents[3] / "worker" / "sample"
 
 
+@pytest.mark.slow
 def test_the_default_encoder_learns_the_sample_and_survives_int8(tmp_path):
     rows = [
         {"title": row.message.title, "text": row.message.text, "label": row.label}

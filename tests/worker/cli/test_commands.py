@@ -6,6 +6,7 @@ import subprocess
 import sys
 from uuid import uuid4
 
+import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from schemas.config import load_config
@@ -124,6 +125,7 @@ def test_the_demo_fills_the_departments_and_never_the_configured_broker(city, pa
     assert not contents(city, city.stream.topic)
 
 
+@pytest.mark.slow  # the demo starts a broker
 def test_the_demo_takes_a_model_and_more_messages_than_its_broker_holds(model, paidan, tmp_path):
     count = 1200
     (tmp_path / "rows.jsonl").write_bytes(

@@ -8,7 +8,6 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 
 import pytest
-import redis
 from aiokafka import AIOKafkaClient, AIOKafkaProducer
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
@@ -24,10 +23,6 @@ from worker.kafka.clients import open_consumer
 def noise(length):
     """Text that compression cannot shrink much."""
     return base64.b64encode(random.Random(0).randbytes(length)).decode()[:length]
-
-
-def test_redis_answers(redis_url):
-    assert redis.Redis.from_url(redis_url).ping()
 
 
 def test_each_message_arrives_once_where_the_model_sends_it(city, model):
