@@ -9,7 +9,7 @@ from schemas.stored import Stored
 
 Role = Literal["reviewer", "operator"]
 ChoiceState = Literal["pending", "sending", "sent", "overtaken", "lost"]
-Deed = Literal[
+ActionKind = Literal[
     "sign_in", "sign_in_failed", "sign_out",
     "route", "close", "audit", "undo", "skip", "try",
     "retrain", "promote", "rollback",
@@ -49,13 +49,13 @@ class Action(Stored, frozen=True, kw_only=True):
     FORMAT = 1
     time: float
     by: str
-    deed: Deed
+    kind: ActionKind = msgspec.field(name="deed")
     stream: str = ""
     message: str = ""  # its id
     detail: str = ""
 
 
-class Ticket(Stored, frozen=True, kw_only=True):
+class QueueEntry(Stored, frozen=True, kw_only=True):
     """A waiting message's place in the queue, and its record's place in the review topic."""
 
     FORMAT = 1
@@ -65,7 +65,7 @@ class Ticket(Stored, frozen=True, kw_only=True):
     offset: int = -1
 
 
-class Card(Stored, frozen=True, kw_only=True):
+class ReviewCard(Stored, frozen=True, kw_only=True):
     """What a reviewer is shown. An audit's has nothing of the model's."""
 
     FORMAT = 1

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from models.store.files import write_json
 from models.text.masking import mask
 from schemas.config.sidecar import Console
-from schemas.console import Account, AccountList, Deed, PasswordHash, Role
+from schemas.console import Account, AccountList, ActionKind, PasswordHash, Role
 from schemas.errors import PaidanError
 from schemas.stored import decode_stored
 from worker.state.actions import ActionLog
@@ -87,15 +87,15 @@ class Accounts:
             return account
         raise PaidanError(f"{name} has no account. See: paidan user list")
 
-    def _alter(self, name: str, by: str, deed: Deed, detail: str, **changes: object) -> None:
-        with self._changing(by, deed, detail) as accounts:
+    def _alter(self, name: str, by: str, action: ActionKind, detail: str, **changes: object) -> None:
+        with self._changing(by, action, detail) as accounts:
             accounts[name] = replace(self.named(name), stamp=secrets.token_bytes(16), **changes)
 
     @contextmanager
-    def _changing(self, by: str, deed: Deed, detail: str) -> Iterator[dict[str, Account]]:
+    def _changing(self, by: str, action: ActionKind, detail: str) -> Iterator[dict[str, Account]]:
         with locked(self._folder):
             accounts = self.all()
             yield accounts
             write_json(self.path, AccountList(tuple(accounts.values())))
             self.path.chmod(0o600)
-        self._log.add(by, deed, detail=detail)
+        self._log.add(by, action, detail=detail)

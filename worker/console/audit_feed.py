@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from schemas.console import Ticket
+from schemas.console import QueueEntry
 from training.progress import chunks
 from worker.console.review_records import shown
 from worker.state.auditing import submit_audits
@@ -13,8 +13,8 @@ from worker.state.people import People
 
 class AuditFeed:
     def __init__(self, desk: Desk) -> None:
-        place = (desk.client, desk.config, desk.name)
-        self.desk, self._sample, self._people = desk, AuditSample(*place), People(*place)
+        self.desk, self._sample = desk, AuditSample(desk.client, desk.config, desk.name)
+        self._people = People(desk.client, desk.config, desk.name)
 
     async def follow(self) -> None:
         # The desk before the sample, or what another sidecar adds in between would seem to have left.
@@ -23,7 +23,7 @@ class AuditFeed:
         audited = await self._people.audited(ids)
         new = await self._sample.find([id for id in ids if id not in known and id not in audited])
         events: list[Offered | Settled] = [Settled(id, 1, "") for id in waiting if id in audited]
-        events += [Offered(Ticket(time=row.time), shown(row.id, row.time, row.message)) for row in new]
+        events += [Offered(QueueEntry(time=row.time), shown(row.id, row.time, row.message)) for row in new]
         for some in chunks(events, AT_ONCE):
             await self.desk.record(some)
         await self.desk.tidy()

@@ -116,12 +116,12 @@ class ReviewFeed:
         if not due:
             return
         stream, name = self._stream, self.desk.name
-        places = [Source(stream.review_topic, each.ticket.partition, each.ticket.offset) for each in due]
+        places = [Source(stream.review_topic, each.entry.partition, each.entry.offset) for each in due]
         found = await find(self._admin, self._reader, self._kafka, places)
         forgotten, outgoing = self._forgotten.in_stream(name), []
-        for (id, ticket, choice), record in zip(due, map(found.get, places), strict=True):
+        for (id, entry, choice), record in zip(due, map(found.get, places), strict=True):
             original = record and routed_in(record, name)
-            if not original or (masked_id(original.id), original.revision) != (id, ticket.revision):
+            if not original or (masked_id(original.id), original.revision) != (id, entry.revision):
                 await self.desk.lose(id)
                 log.error("a reviewed message has left the review topic", extra={"stream": name, "id": id})
             elif record and id not in forgotten:

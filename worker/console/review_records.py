@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from models.text.masking import mask, masked, masked_id
 from models.text.normalising import MAX_CHARACTERS
 from schemas.config.stream import Stream
-from schemas.console import Card, Choice, Ticket
+from schemas.console import Choice, QueueEntry, ReviewCard
 from schemas.corrections import correct, decode_correction, routed_of
 from schemas.message import Message
 from schemas.records import BadRecord, Closure, RoutedRecord, decode_input, top_level
@@ -35,22 +35,22 @@ def event_of(record: ConsumerRecord, name: str, stream: Stream) -> Offered | Set
     if routed.withdrawn:
         return _settled(routed)
     time = time_of(record)
-    ticket = Ticket(revision=routed.revision, time=time, partition=record.partition, offset=record.offset)
-    return Offered(ticket, _card(routed, time, stream))
+    entry = QueueEntry(revision=routed.revision, time=time, partition=record.partition, offset=record.offset)
+    return Offered(entry, _card(routed, time, stream))
 
 
 def _settled(routed: RoutedRecord) -> Settled:
     return Settled(masked_id(routed.id), routed.revision, routed.by or "")
 
 
-def shown(id: str, time: float, message: Message) -> Card:
+def shown(id: str, time: float, message: Message) -> ReviewCard:
     """`message` is masked already: cutting it first could leave part of a number."""
     title, text = message.title.strip(), message.text.strip()
     kept = Message(text[:MAX_CHARACTERS], title[:MAX_CHARACTERS], message.attributes)
-    return Card(id=id, time=time, message=kept, cut=max(len(title), len(text)) > MAX_CHARACTERS)
+    return ReviewCard(id=id, time=time, message=kept, cut=max(len(title), len(text)) > MAX_CHARACTERS)
 
 
-def _card(routed: RoutedRecord, time: float, stream: Stream) -> Card:
+def _card(routed: RoutedRecord, time: float, stream: Stream) -> ReviewCard:
     raw = bytes(routed.message)
     message = masked(decode_input(raw, stream.fields.names, len(raw)).message)
     topic = stream.has_route(routed.label) and department(stream, routed.label, top_level(raw))

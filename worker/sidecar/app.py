@@ -16,8 +16,8 @@ from redis import RedisError
 
 from schemas.config import Config
 from schemas.errors import PaidanError
-from worker.console.office import Office
-from worker.console.routes import mount, new_site
+from worker.console.stream_state import StreamState
+from worker.console.urls import mount, new_console
 from worker.kafka.clients import deadline, open_admin
 from worker.kafka.topics import partitions_of
 from worker.process.logs import start_logging
@@ -53,7 +53,7 @@ class Sidecar:
         self._upkeeps = [Upkeep(client, path, config, name) for name in live]
         self._failing: set[str] = set()
         retrainers = {each.name: each.retrain for each in self._upkeeps}
-        self._site = new_site(client, config, retrainers, lambda: sorted(self._failing))
+        self._console = new_console(client, config, retrainers, lambda: sorted(self._failing))
         self.topics = sorted(
             {t for each in live.values() for t in (*each.department_topics, each.review_topic)}
         )
@@ -76,7 +76,7 @@ class Sidecar:
         app.kafka = self._config.kafka
         app.transport = Transport(app.conf.broker, app)
         app.web.blueprints = BlueprintManager([])  # Faust's own pages would need no sign-in
-        mount(self._site, app.web.web_app)
+        mount(self._console, app.web.web_app)
         app.agent(app.topic(*self.topics), name="collect")(self._collect)
 
         @app.task  # type: ignore[untyped-decorator]
@@ -88,8 +88,8 @@ class Sidecar:
             for each in self._upkeeps:
                 await self._succeeds(f"upkeep of {each.name}", each.tick)
 
-        for office in self._site.offices.values():
-            app.task(partial(self._keep_desks, office))
+        for stream in self._console.streams.values():
+            app.task(partial(self._keep_desks, stream))
 
         @app.page("/metrics")  # type: ignore[untyped-decorator]
         async def metrics(view: Any, _: Any) -> Any:
@@ -115,22 +115,22 @@ class Sidecar:
             READ.inc(len(records))
             await stream.ack(event)
 
-    async def _keep_desks(self, office: Office, app: Any) -> None:
+    async def _keep_desks(self, stream: StreamState, app: Any) -> None:
         """Not Faust timers, which would log every round that takes longer than its interval."""
 
         async def repeat(job: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
             while not app.should_stop:  # aiokafka can swallow a cancellation
-                succeeded = await self._succeeds(f"{job} of {office.name}", work)
+                succeeded = await self._succeeds(f"{job} of {stream.name}", work)
                 await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
 
         interval = self._config.sidecar.interval_seconds
         try:
             async with asyncio.TaskGroup() as jobs:
-                jobs.create_task(repeat("review queue", min(DESK_SECONDS, interval), office.review_feed.tick))
-                jobs.create_task(repeat("audit labels", min(DESK_SECONDS, interval), office.audit_feed.send))
-                jobs.create_task(repeat("audit queue", interval, office.audit_feed.follow))
+                jobs.create_task(repeat("review queue", min(DESK_SECONDS, interval), stream.review_feed.tick))
+                jobs.create_task(repeat("audit labels", min(DESK_SECONDS, interval), stream.audit_feed.send))
+                jobs.create_task(repeat("audit queue", interval, stream.audit_feed.follow))
         finally:
-            await office.review_feed.close()
+            await stream.review_feed.close()
 
     async def _succeeds(self, job: str, work: Callable[[], Awaitable[None]]) -> bool:
         """An exception in a Faust timer would end the process. Each outage is logged once."""

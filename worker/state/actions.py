@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from models.store.files import write_whole
 from schemas.config.sidecar import Console
-from schemas.console import Action, Deed
+from schemas.console import Action, ActionKind
 from schemas.errors import PaidanError
 from schemas.records import encode
 from schemas.stored import decode_stored
@@ -22,8 +22,8 @@ class ActionLog:
     def __init__(self, settings: Console) -> None:
         self._folder = settings.folder
 
-    def add(self, by: str, deed: Deed, stream: str = "", message: str = "", detail: str = "") -> None:
-        action = Action(time=time.time(), by=by, deed=deed, stream=stream, message=message, detail=detail)
+    def add(self, by: str, kind: ActionKind, stream: str = "", message: str = "", detail: str = "") -> None:
+        action = Action(time=time.time(), by=by, kind=kind, stream=stream, message=message, detail=detail)
         path = self._path(date.today())
         with locked(self._folder):
             path.parent.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@ from secrets import token_hex
 from typing import Any, Literal, NamedTuple
 
 from schemas.config import Config
-from schemas.console import Card, Choice, Ticket
+from schemas.console import Choice, QueueEntry, ReviewCard
 from schemas.records import encode
 from training.progress import chunks
 from worker.state.redis import DAY, HOUR, StreamStore
@@ -23,8 +23,8 @@ _SCRIPT = Path(__file__).with_name("desk.lua").read_text(encoding="utf-8")
 
 
 class Offered(NamedTuple):
-    ticket: Ticket
-    card: Card
+    entry: QueueEntry
+    card: ReviewCard
 
 
 class Settled(NamedTuple):
@@ -37,7 +37,7 @@ class Settled(NamedTuple):
 
 class Due(NamedTuple):
     id: str
-    ticket: Ticket
+    entry: QueueEntry
     choice: Choice
 
 
@@ -69,7 +69,7 @@ class Desk(StreamStore):
     async def take(self, visitor: str, id: str = "") -> Offered | None:
         """Holds that message, or else the one held already, or else the oldest that nobody holds."""
         found = await self._run("take", visitor, self._hold_ms, id)
-        return found and Offered(self.read(found[0], Ticket), self.read(found[1], Card))
+        return found and Offered(self.read(found[0], QueueEntry), self.read(found[1], ReviewCard))
 
     async def let_go(self, visitor: str) -> None:
         await self._run("let_go", visitor)
@@ -110,8 +110,8 @@ class Desk(StreamStore):
         holders = await self.client.mget([f"{self.prefix}hold:{id}" for id in ids]) if ids else []
         return {id for id, holder in zip(ids, holders, strict=True) if holder and holder.decode() != visitor}
 
-    async def cards(self, ids: Sequence[str]) -> list[Card]:
-        return list((await self.read_many(f"{self.prefix}cards", ids, Card)).values())
+    async def cards(self, ids: Sequence[str]) -> list[ReviewCard]:
+        return list((await self.read_many(f"{self.prefix}cards", ids, ReviewCard)).values())
 
     async def choices(self, ids: Sequence[str]) -> dict[str, Choice]:
         return await self.read_many(f"{self.prefix}choices", ids, Choice)
@@ -139,7 +139,7 @@ class Desk(StreamStore):
         values: list[object] = []
         for each in events:
             if isinstance(each, Offered):
-                values += ["offer", each.card.id, encode(each.ticket), encode(each.card)]
+                values += ["offer", each.card.id, encode(each.entry), encode(each.card)]
             else:
                 values += ["settle", *each]
         return bool(await self._run("record", *(progress or Progress("", "", 0, 0)), *values))
@@ -147,8 +147,8 @@ class Desk(StreamStore):
     async def lease(self) -> list[Due]:
         """The choices to send now. Each is due again soon, unless it has been recorded as settled."""
         return [
-            Due(id.decode(), self.read(ticket, Ticket), self.read(choice, Choice))
-            for id, ticket, choice in await self._run("lease", RESEND_SECONDS, AT_ONCE)
+            Due(id.decode(), self.read(entry, QueueEntry), self.read(choice, Choice))
+            for id, entry, choice in await self._run("lease", RESEND_SECONDS, AT_ONCE)
         ]
 
     async def lose(self, id: str) -> None:

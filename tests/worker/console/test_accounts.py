@@ -42,7 +42,7 @@ def test_accounts_are_added_changed_and_removed_and_each_step_is_recorded(home):
     paidan(home, "user", "remove", "王芳")
     assert paidan(home, "user", "list") == "op\treviewer\n"
     actions = [action for day in home.log.days() for action in home.log.read(day)][::-1]
-    assert [each.deed for each in actions] == [
+    assert [each.kind for each in actions] == [
         *["add_user"] * 2,
         "change_password",
         "change_role",

@@ -3,7 +3,7 @@ from collections import Counter
 from string import Formatter
 from typing import get_args
 
-from schemas.console import Deed, Role
+from schemas.console import ActionKind, Role
 from schemas.message import ReviewReason
 from schemas.records import Closure
 from schemas.stored import Outcome
@@ -11,7 +11,7 @@ from tests.training.retraining.test_gate import TRUTH, answers, rows, spread, ve
 from training.progress import progress
 from worker.console.chart import COLOURS, chart
 from worker.console.pages.models import progress_in
-from worker.console.visit import STATIC
+from worker.console.request import STATIC
 from worker.console.wording import WORDS, Wording
 from worker.state.traffic import REVIEW
 
@@ -21,7 +21,7 @@ def test_every_word_that_a_page_can_ask_for_is_in_both_languages():
     asked = {
         key for file in files for key in re.findall(rf'"((?:{"|".join(WORDS)})\.\w*[a-z])"', file.read_text())
     }
-    kinds = {"deed": Deed, "role": Role, "closed": Closure, "state": Outcome, "outcome": Outcome}
+    kinds = {"deed": ActionKind, "role": Role, "closed": Closure, "state": Outcome, "outcome": Outcome}
     for section, kind in (kinds | {"reason": ReviewReason}).items():
         asked |= {f"{section}.{name}" for name in get_args(kind)}
     known = {f"{section}.{name}": pair for section in WORDS for name, pair in WORDS[section].items()}

@@ -14,12 +14,12 @@ from scripts.visitor import Visitor
 from tests.support.console import PASSWORD, REVIEW, UNDECIDED, queued, signed_in, to_review, wait_until_held
 from tests.support.learning import AIR, ROADS, everything_in_redis, with_redis
 from worker.console.accounts import Accounts
-from worker.console.routes import ROUTES
 from worker.console.sessions import ATTEMPTS_FOR_A_NAME, ATTEMPTS_FROM_AN_ADDRESS, Sessions, TooManyAttempts
+from worker.console.urls import URLS
 
 GUARDED = [
     (method, path.replace("{stream}", "messages").replace("{kind:review|audit}", "review"))
-    for method, path, *_ in ROUTES
+    for method, path, *_ in URLS
     if path != "/sign-in"
 ]
 CHOICE = r'id="choice" method="post" action="([^"]+)"'

@@ -11,7 +11,7 @@ from models.store.folder import Check, ModelFolder
 from models.store.reports import RunReports, version_states
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest
-from worker.console.visit import Refusal, Visit, redirect
+from worker.console.request import HttpError, Request, redirect
 from worker.stream.promotion import route_check
 
 RUNS, MOVES, LOG_LINES = 10, 10, 12
@@ -43,45 +43,45 @@ def _read_folder(folder: ModelFolder) -> dict[str, Any]:
     }
 
 
-async def show(visit: Visit) -> web.Response:
-    return await visit.page("models", **await asyncio.to_thread(_read_folder, visit.office.folder))
+async def show(request: Request) -> web.Response:
+    return await request.page("models", **await asyncio.to_thread(_read_folder, request.stream.folder))
 
 
-async def show_run(visit: Visit) -> web.Response:
-    reports, run = RunReports(visit.office.folder), visit.asked("run")
+async def show_run(request: Request) -> web.Response:
+    reports, run = RunReports(request.stream.folder), request.query("run")
     if run not in reports.runs():
-        raise Refusal(404, "error.missing")
-    return await visit.page("run", report=reports.read(run), progress=progress_in(reports.log_path(run)))
+        raise HttpError(404, "error.missing")
+    return await request.page("run", report=reports.read(run), progress=progress_in(reports.log_path(run)))
 
 
-async def retrain(visit: Visit) -> web.Response:
-    run = await asyncio.to_thread(visit.office.retrain, visit.name)
-    await visit.record("retrain", detail=run)
-    return redirect(visit.url("models"))
+async def retrain(request: Request) -> web.Response:
+    run = await asyncio.to_thread(request.stream.retrain, request.user)
+    await request.record("retrain", detail=run)
+    return redirect(request.url("models"))
 
 
-def _as_it_was_shown(visit: Visit) -> Check:
+def _as_it_was_shown(request: Request) -> Check:
     """A second click, or a page left open, must not go back two versions or undo someone else's move."""
-    folder = visit.office.folder
+    folder = request.stream.folder
 
     def check(manifest: Manifest) -> None:
-        if folder.current() != visit.asked("current"):
+        if folder.current() != request.query("current"):
             raise PaidanError(f"{folder.current()} became current after that page was shown. Look again.")
-        route_check(folder.path, visit.site.config)(manifest)
+        route_check(folder.path, request.app.config)(manifest)
 
     return check
 
 
-async def promote(visit: Visit) -> web.Response:
-    folder, version = visit.office.folder, visit.asked("version")
+async def promote(request: Request) -> web.Response:
+    folder, version = request.stream.folder, request.query("version")
     if version not in [each.version for each in await asyncio.to_thread(folder.versions)]:
-        raise Refusal(404, "error.missing")
-    await asyncio.to_thread(folder.promote, version, visit.name, _as_it_was_shown(visit))
-    await visit.record("promote", detail=version)
-    return redirect(visit.url("models"))
+        raise HttpError(404, "error.missing")
+    await asyncio.to_thread(folder.promote, version, request.user, _as_it_was_shown(request))
+    await request.record("promote", detail=version)
+    return redirect(request.url("models"))
 
 
-async def rollback(visit: Visit) -> web.Response:
-    version = await asyncio.to_thread(visit.office.folder.rollback, visit.name, _as_it_was_shown(visit))
-    await visit.record("rollback", detail=version)
-    return redirect(visit.url("models"))
+async def rollback(request: Request) -> web.Response:
+    version = await asyncio.to_thread(request.stream.folder.rollback, request.user, _as_it_was_shown(request))
+    await request.record("rollback", detail=version)
+    return redirect(request.url("models"))

@@ -4,24 +4,24 @@ import time
 
 from aiohttp import web
 
-from worker.console.visit import Visit, redirect
+from worker.console.request import Request, redirect
 
-A_PAGE = 50
+PAGE_SIZE = 50
 FRESH_TICKS = 30  # of sidecar.interval_seconds
 
 
-async def show(visit: Visit) -> web.Response:
-    office, by_size, start = visit.office, visit.asked("by") == "size", visit.number("start")
-    found, finding = await office.recent.issues(), office.finding_issues
-    fresh_for = visit.site.config.sidecar.interval_seconds * (FRESH_TICKS if found and found.issues else 1)
-    if office.recent.seconds and (not found or time.time() - found.time > fresh_for):
+async def show(request: Request) -> web.Response:
+    stream, by_size, start = request.stream, request.query("by") == "size", request.number("start")
+    found, finding = await stream.recent.issues(), stream.finding_issues
+    fresh_for = request.app.config.sidecar.interval_seconds * (FRESH_TICKS if found and found.issues else 1)
+    if stream.recent.seconds and (not found or time.time() - found.time > fresh_for):
         await finding.refresh()
     issues = sorted(
         found.issues if found else (), key=lambda each: -(len(each.ids) if by_size else each.rise)
     )
-    shown = issues[start : start + A_PAGE]
-    typical = await office.recent.find([id for each in shown for id in each.ids[:2]])
-    return await visit.page(
+    shown = issues[start : start + PAGE_SIZE]
+    typical = await stream.recent.find([id for each in shown for id in each.ids[:2]])
+    return await request.page(
         "rising",
         found=found,
         issues=[
@@ -29,26 +29,26 @@ async def show(visit: Visit) -> web.Response:
         ],
         by_size=by_size,
         start=start,
-        size=A_PAGE,
+        size=PAGE_SIZE,
         busy=finding.busy,
         failure=finding.failure,
     )
 
 
-async def show_issue(visit: Visit) -> web.Response:
+async def show_issue(request: Request) -> web.Response:
     """An issue is named by one of its messages, since the clusters are found anew every few minutes."""
-    office, id, start = visit.office, visit.asked("id"), visit.number("start")
-    found = await office.recent.issues()
+    stream, id, start = request.stream, request.query("id"), request.number("start")
+    found = await stream.recent.issues()
     if not (issue := next((each for each in (found.issues if found else ()) if id in each.ids), None)):
-        return redirect(visit.url("rising"))
-    ids = issue.ids[start : start + A_PAGE]
-    return await visit.page(
+        return redirect(request.url("rising"))
+    ids = issue.ids[start : start + PAGE_SIZE]
+    return await request.page(
         "issue",
         issue=issue,
         found=found,
-        rows=list((await office.recent.find(ids)).values()),
-        typical=(await office.recent.find([id])).get(id),
-        waiting=await office.desks["review"].among_waiting(ids),
+        rows=list((await stream.recent.find(ids)).values()),
+        typical=(await stream.recent.find([id])).get(id),
+        waiting=await stream.desks["review"].among_waiting(ids),
         start=start,
-        size=A_PAGE,
+        size=PAGE_SIZE,
     )

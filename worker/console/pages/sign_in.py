@@ -2,46 +2,46 @@
 
 from aiohttp import web
 
+from worker.console.request import SESSION_COOKIE, SIGN_IN_COOKIE, Request, redirect
 from worker.console.sessions import ATTEMPT_MINUTES, TooManyAttempts, new_token
-from worker.console.visit import SESSION_COOKIE, SIGN_IN_COOKIE, Visit, redirect
 
 
-async def home(visit: Visit) -> web.Response:
-    return redirect(visit.url("overview" if visit.is_operator else "review"))
+async def home(request: Request) -> web.Response:
+    return redirect(request.url("overview" if request.is_operator else "review"))
 
 
-async def show(visit: Visit, status: int = 200, problem: str = "") -> web.Response:
-    visit.token = visit.token or new_token()  # it only ties the form to this browser
-    response = visit.render("sign_in", status, problem=problem, nobody=not visit.site.accounts.all())
-    visit.set_cookie(response, SIGN_IN_COOKIE, visit.token)
+async def show(request: Request, status: int = 200, problem: str = "") -> web.Response:
+    request.token = request.token or new_token()  # it only ties the form to this browser
+    response = request.render("sign_in", status, problem=problem, nobody=not request.app.accounts.all())
+    request.set_cookie(response, SIGN_IN_COOKIE, request.token)
     return response
 
 
-async def sign_in(visit: Visit) -> web.Response:
-    site, name = visit.site, visit.form.get("name", "").strip()
+async def sign_in(request: Request) -> web.Response:
+    app, name = request.app, request.form.get("name", "").strip()
     try:
-        token = await site.sessions.start(name, visit.form.get("password", ""), visit.request.remote or "")
+        token = await app.sessions.start(name, request.form.get("password", ""), request.http.remote or "")
     except TooManyAttempts:
-        return await show(visit, 429, visit.words("sign_in.locked", ATTEMPT_MINUTES))
+        return await show(request, 429, request.words("sign_in.locked", ATTEMPT_MINUTES))
     # A name that has no account is not recorded: it may be a password typed in the wrong box.
-    account = site.accounts.all().get(name)
+    account = app.accounts.all().get(name)
     if account:
-        await visit.record(
-            "sign_in" if token else "sign_in_failed", detail=visit.request.remote or "", by=name
+        await request.record(
+            "sign_in" if token else "sign_in_failed", detail=request.http.remote or "", by=name
         )
     if not token:
-        return await show(visit, 403, visit.words("sign_in.wrong"))
+        return await show(request, 403, request.words("sign_in.wrong"))
     response = redirect("/")
-    visit.set_cookie(response, SESSION_COOKIE, token)
+    request.set_cookie(response, SESSION_COOKIE, token)
     return response
 
 
-async def sign_out(visit: Visit) -> web.Response:
-    for office in visit.site.offices.values():
-        for desk in office.desks.values():
-            await desk.let_go(visit.visitor)
-    await visit.site.sessions.end(visit.token)
-    await visit.record("sign_out")
+async def sign_out(request: Request) -> web.Response:
+    for stream in request.app.streams.values():
+        for desk in stream.desks.values():
+            await desk.let_go(request.session_id)
+    await request.app.sessions.end(request.token)
+    await request.record("sign_out")
     response = redirect("/sign-in")
     response.del_cookie(SESSION_COOKIE)
     return response

@@ -27,7 +27,7 @@ def _prepare(niceness: int) -> None:
     start_logging()
 
 
-class Aside:
+class BackgroundProcess:
     """It starts when first needed, and again after it dies."""
 
     def __init__(self, niceness: int = 0) -> None:

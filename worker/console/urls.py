@@ -7,18 +7,18 @@ from aiohttp import web
 
 from schemas.config import Config
 from worker.console.accounts import Accounts
-from worker.console.aside import Aside
-from worker.console.guard import Access, Page, add_headers, guarded
-from worker.console.office import Office, Retrain
+from worker.console.background import BackgroundProcess
+from worker.console.middleware import Access, Page, add_headers, handler
 from worker.console.pages import actions, models, overview, review, rising, sign_in, trial
+from worker.console.request import STATIC, TEMPLATES, ConsoleApp
 from worker.console.sessions import Sessions
-from worker.console.visit import STATIC, TEMPLATES, Site
+from worker.console.stream_state import Retrain, StreamState
 from worker.state.actions import ActionLog
 
 STREAM = "/streams/{stream}"
 DESK = STREAM + "/{kind:review|audit}"
 
-ROUTES: list[tuple[str, str, Page, Access]] = [
+URLS: list[tuple[str, str, Page, Access]] = [
     ("GET", "/sign-in", sign_in.show, "anyone"),
     ("POST", "/sign-in", sign_in.sign_in, "anyone"),
     ("POST", "/sign-out", sign_in.sign_out, "reviewer"),
@@ -45,21 +45,27 @@ ROUTES: list[tuple[str, str, Page, Access]] = [
 ]
 
 
-def new_site(
+def new_console(
     client: Any, config: Config, retrainers: Mapping[str, Retrain], failing: Callable[[], list[str]]
-) -> Site:
-    clustering = Aside(config.learning.niceness)
-    offices = {name: Office(client, config, name, retrainers[name], clustering) for name in retrainers}
+) -> ConsoleApp:
+    clustering = BackgroundProcess(config.learning.niceness)
+    streams = {name: StreamState(client, config, name, retrainers[name], clustering) for name in retrainers}
     console = config.console
-    return Site(
-        config, offices, Accounts(console), Sessions(client, config), ActionLog(console), Aside(), failing
+    return ConsoleApp(
+        config,
+        streams,
+        Accounts(console),
+        Sessions(client, config),
+        ActionLog(console),
+        BackgroundProcess(),
+        failing,
     )
 
 
-def mount(site: Site, application: web.Application) -> None:
+def mount(app: ConsoleApp, application: web.Application) -> None:
     for name in TEMPLATES.list_templates():
         TEMPLATES.get_template(name)  # compiled now, and not during someone's first visit
-    for method, path, page, access in ROUTES:
-        application.router.add_route(method, path, guarded(site, page, access))
+    for method, path, page, access in URLS:
+        application.router.add_route(method, path, handler(app, page, access))
     application.router.add_static("/static", STATIC)
     application.on_response_prepare.append(add_headers)

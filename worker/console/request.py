@@ -14,12 +14,12 @@ from yarl import URL
 
 from models.text.clusters import headline
 from schemas.config import Config
-from schemas.console import Account, Deed
+from schemas.console import Account, ActionKind
 from training.evaluation.figures import percent
 from worker.console.accounts import Accounts
-from worker.console.aside import Aside
-from worker.console.office import Office
+from worker.console.background import BackgroundProcess
 from worker.console.sessions import Sessions, derived
+from worker.console.stream_state import StreamState
 from worker.console.wording import Wording, clock
 from worker.state.actions import ActionLog
 
@@ -45,34 +45,34 @@ TEMPLATES.filters |= {"clock": clock, "percent": percent, "number": "{:,}".forma
 TEMPLATES.globals["static"] = _static
 
 
-class Refusal(Exception):
+class HttpError(Exception):
     def __init__(self, status: int, key: str, *values: object) -> None:
         self.status, self.key, self.values = status, key, values
 
 
 @dataclass(frozen=True)
-class Site:
+class ConsoleApp:
     config: Config
-    offices: dict[str, Office]
+    streams: dict[str, StreamState]
     accounts: Accounts
     sessions: Sessions
     actions: ActionLog
-    model: Aside
+    model: BackgroundProcess
     failing: Callable[[], list[str]]
 
 
 @dataclass
-class Visit:
-    site: Site
-    request: web.Request
+class Request:
+    app: ConsoleApp
+    http: web.Request
     words: Wording
-    office: Office  # the first stream's, on a page that belongs to none
+    stream: StreamState  # the first stream's, on a page that belongs to none
     token: str = ""
     account: Account | None = None
     form: dict[str, str] = field(default_factory=dict)
 
     @property
-    def name(self) -> str:
+    def user(self) -> str:
         return self.account.name if self.account else ""
 
     @property
@@ -80,43 +80,43 @@ class Visit:
         return bool(self.account and self.account.role == "operator")
 
     @property
-    def visitor(self) -> str:
+    def session_id(self) -> str:
         return derived(self.token, "visitor")
 
     @property
     def csrf(self) -> str:
         return derived(self.token, "csrf")
 
-    def asked(self, name: str) -> str:
-        return self.request.query.get(name, "")
+    def query(self, name: str) -> str:
+        return self.http.query.get(name, "")
 
     def number(self, name: str) -> int:
-        if not (digits := self.asked(name) or "0").isdecimal() or len(digits) > 10:
-            raise Refusal(400, "error.number", name)
+        if not (digits := self.query(name) or "0").isdecimal() or len(digits) > 10:
+            raise HttpError(400, "error.number", name)
         return int(digits)
 
-    def url(self, page: str, stream: str = "", **query: Any) -> str:
+    def url(self, page: str, stream: str = "", **parameters: Any) -> str:
         """Ids travel in the query and never in a form, where a browser would rewrite their line breaks."""
-        address = URL("/streams") / (stream or self.office.name) / page
-        return str(address.with_query({name: value for name, value in query.items() if value}))
+        address = URL("/streams") / (stream or self.stream.name) / page
+        return str(address.with_query({name: value for name, value in parameters.items() if value}))
 
-    def here(self, **query: Any) -> str:
-        return str(self.request.rel_url.update_query(query))
+    def here(self, **parameters: Any) -> str:
+        return str(self.http.rel_url.update_query(parameters))
 
-    async def record(self, deed: Deed, message: str = "", detail: str = "", by: str = "") -> None:
-        stream = self.request.match_info.get("stream", "")
-        await asyncio.to_thread(self.site.actions.add, by or self.name, deed, stream, message, detail)
+    async def record(self, action: ActionKind, message: str = "", detail: str = "", by: str = "") -> None:
+        stream = self.http.match_info.get("stream", "")
+        await asyncio.to_thread(self.app.actions.add, by or self.user, action, stream, message, detail)
 
     async def page(self, template: str, **values: object) -> web.Response:
-        counts = {kind: await desk.counts() for kind, desk in self.office.desks.items()}
+        counts = {kind: await desk.counts() for kind, desk in self.stream.desks.items()}
         return self.render(template, 200, counts=counts, **values)
 
     def render(self, template: str, status: int = 200, /, **values: object) -> web.Response:
-        html = TEMPLATES.get_template(f"{template}.html").render(visit=self, t=self.words, **values)
+        html = TEMPLATES.get_template(f"{template}.html").render(request=self, t=self.words, **values)
         return web.Response(text=html, status=status, content_type="text/html")
 
     def set_cookie(self, response: web.StreamResponse, name: str, value: str, **more: Any) -> None:
-        headers = self.request.headers
+        headers = self.http.headers
         secure = headers.get("Origin", "").startswith("https:") or headers.get("X-Forwarded-Proto") == "https"
         response.set_cookie(name, value, httponly=True, samesite="Lax", secure=secure, **more)
 

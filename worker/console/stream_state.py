@@ -4,16 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from pypinyin import lazy_pinyin
 
 from models.store.folder import ModelFolder
 from models.text.issues import find_issues
 from schemas.config import Config
-from worker.console.aside import Aside
 from worker.console.audit_feed import AuditFeed
-from worker.console.latest import Latest
+from worker.console.background import BackgroundProcess
+from worker.console.cached import CachedMeasurement
 from worker.console.review_feed import ReviewFeed
 from worker.state.desk import Desk, Kind
 from worker.state.overview import Overview, overview
@@ -37,31 +37,34 @@ def _spellings(label: str) -> str:
     return f"{label} {''.join(sounds)} {''.join(each[:1] for each in sounds)}".lower()
 
 
-class Office:
-    def __init__(self, client: Any, config: Config, name: str, retrain: Retrain, clustering: Aside) -> None:
+class StreamState:
+    def __init__(
+        self, client: Any, config: Config, name: str, retrain: Retrain, clustering: BackgroundProcess
+    ) -> None:
         self.name, self.retrain, self._config, self._clustering = name, retrain, config, clustering
-        self._place = place = (client, config, self.name)
-        self.stream = config.streams[self.name]
-        self.folder, self.recent = ModelFolder(self.stream.model), Recent(*place)
-        self.desks: dict[Kind, Desk] = {"review": Desk(*place, "review"), "audit": Desk(*place, "audit")}
+        self._client, self.settings = client, config.streams[name]
+        self.folder, self.recent = ModelFolder(self.settings.model), Recent(client, config, name)
+        self.desks: dict[Kind, Desk] = {kind: Desk(client, config, name, kind) for kind in get_args(Kind)}
         self.review_feed, self.audit_feed = ReviewFeed(self.desks["review"]), AuditFeed(self.desks["audit"])
         seconds = config.sidecar.interval_seconds
-        self.figures = Latest(self._figures, seconds)
-        self.status = Latest(partial(stream_status, config, self.name), 3 * seconds)  # it reads every letter
-        self.finding_issues = Latest(self._find_issues, seconds)
+        self.figures = CachedMeasurement(self._figures, seconds)
+        # Less often, since it reads every dead letter.
+        self.status = CachedMeasurement(partial(stream_status, config, name), 3 * seconds)
+        self.finding_issues = CachedMeasurement(self._find_issues, seconds)
         self.spellings = {
-            each: _spellings(each) for each in (*self.stream.routes, *self.stream.routes_by_field)
+            each: _spellings(each) for each in (*self.settings.routes, *self.settings.routes_by_field)
         }
 
     def labels(self, kind: Kind) -> list[str]:
         """A label whose route is the review topic can be the truth, but settles nothing."""
-        routes, review = self.stream.routes, self.stream.review_topic
+        routes, review = self.settings.routes, self.settings.review_topic
         return [label for label in self.spellings if kind == "audit" or routes.get(label) != review]
 
     async def _figures(self) -> Figures:
         now = time.time()
         hours = range(int(now // HOUR) + 1 - WEEK_HOURS, int(now // HOUR) + 1)
-        return Figures(await overview(*self._place, now), hours, await Traffic(*self._place).by_hour(hours))
+        traffic = await Traffic(self._client, self._config, self.name).by_hour(hours)
+        return Figures(await overview(self._client, self._config, self.name, now), hours, traffic)
 
     async def _find_issues(self) -> None:
         forgotten = self.folder.forgotten.in_stream(self.name)

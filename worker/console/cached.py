@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 0.05
 OUTDATED_SECONDS = 300
 
 
-class Latest(Generic[T]):
+class CachedMeasurement(Generic[T]):
     def __init__(self, measure: Callable[[], Awaitable[T]], seconds: float) -> None:
         self._measure, self._seconds = measure, seconds
         self._task: asyncio.Task[None] | None = None

@@ -1,0 +1,107 @@
+"""What every request passes through: the session, the role, the check on forms, and errors as pages."""
+
+import hmac
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from aiohttp import web
+from redis import RedisError
+
+from schemas.console import Role
+from schemas.errors import PaidanError
+from worker.console.request import (
+    LANGUAGE_COOKIE,
+    SESSION_COOKIE,
+    SIGN_IN_COOKIE,
+    ConsoleApp,
+    HttpError,
+    Request,
+    redirect,
+)
+from worker.console.wording import LANGUAGES, Wording
+from worker.state.redis import DAY, redis_failure
+
+log = logging.getLogger(__name__)
+
+Page = Callable[[Request], Awaitable[web.Response]]
+Access = Role | Literal["anyone"]
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+async def add_headers(http: web.Request, response: web.StreamResponse) -> None:
+    kept = http.path.startswith("/static/") and response.status < 400
+    response.headers.update(HEADERS | {"Cache-Control": f"max-age={365 * DAY}" if kept else "no-store"})
+
+
+def _language(http: web.Request) -> str:
+    preferred = http.headers.get("Accept-Language", "")[:2].lower()
+    choices = (http.query.get("language"), http.cookies.get(LANGUAGE_COOKIE), preferred)
+    return next((each for each in choices if each in LANGUAGES), LANGUAGES[0])
+
+
+async def _read_form(request: Request) -> None:
+    # A cookie also goes to this port from a page on any other port of the same host.
+    if request.http.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+        raise HttpError(403, "error.forged")
+    if request.http.content_type != "application/x-www-form-urlencoded":
+        raise HttpError(415, "error.form")
+    try:
+        request.form = {name: str(value) for name, value in (await request.http.post()).items()}
+    except web.HTTPRequestEntityTooLarge:
+        raise HttpError(413, "error.too_large") from None
+    except (ValueError, LookupError):
+        raise HttpError(400, "error.form") from None
+    if not (
+        request.token and hmac.compare_digest(request.form.get("csrf", "").encode(), request.csrf.encode())
+    ):
+        raise HttpError(403, "error.forged")
+
+
+async def _admit(request: Request, page: Page, access: Access) -> web.Response:
+    request.token = request.http.cookies.get(SIGN_IN_COOKIE if access == "anyone" else SESSION_COOKIE, "")
+    if access != "anyone":
+        request.account = await request.app.sessions.account(request.token)
+        if not request.account:
+            if request.http.method == "GET":
+                return redirect("/sign-in")
+            raise HttpError(403, "error.signed_out")
+    if access == "operator" and not request.is_operator:
+        raise HttpError(403, "error.operators_only")
+    if (stream := request.http.match_info.get("stream", request.stream.name)) not in request.app.streams:
+        raise HttpError(404, "error.missing")
+    request.stream = request.app.streams[stream]
+    if request.http.method == "POST":
+        await _read_form(request)
+    return await page(request)
+
+
+def handler(app: ConsoleApp, page: Page, access: Access) -> Callable[[web.Request], Awaitable[web.Response]]:
+    async def handle(http: web.Request) -> web.Response:
+        request = Request(app, http, Wording(_language(http)), next(iter(app.streams.values())))
+        words = request.words
+        try:
+            response = await _admit(request, page, access)
+        except HttpError as error:
+            response = request.render("error", error.status, problem=words(error.key, *error.values))
+        except RedisError as error:
+            response = request.render(
+                "error", 503, problem=words.sentence(str(redis_failure(app.config, error)))
+            )
+        except PaidanError as error:
+            response = request.render("error", 409, problem=words.sentence(str(error)))
+        except Exception:
+            log.exception("a console page failed", extra={"page": page.__module__})
+            response = request.render("error", 500, problem=words("error.unexpected"))
+        if request.query("language") in LANGUAGES:
+            request.set_cookie(response, LANGUAGE_COOKIE, words.language, max_age=365 * DAY)
+        return response
+
+    return handle
