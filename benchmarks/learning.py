@@ -28,7 +28,7 @@ from training.evaluation.evaluate import evaluate
 from training.reading import Row, read_rows
 from training.train import train
 from worker.sidecar.launch import start_retraining
-from worker.state.auditing import submit_audits, waiting_audits
+from worker.state.audits import submit_audits, waiting_audits
 
 BY = "benchmark"
 

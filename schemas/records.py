@@ -75,12 +75,15 @@ class InputRecord(msgspec.Struct, gc=False):
     text: str | None = None
 
 
-class Source(msgspec.Struct, frozen=True, gc=False):
-    """Where the message was first read."""
+class RecordLocation(msgspec.Struct, frozen=True, gc=False):
+    """Where a record is in Kafka. As a `source`, where the message was first read."""
 
     topic: str
     partition: int
     offset: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
 
 
 class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -107,7 +110,7 @@ class RoutedRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     summary: str | None = None
     phrases: tuple[Phrase, ...] = ()
     model: str
-    source: Source | None = None
+    source: RecordLocation | None = None
     message: Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": "object"})]
 
 
@@ -127,7 +130,7 @@ encode = msgspec.json.Encoder().encode
 
 
 def routed_record(
-    stream: str, id: str, decision: Decision, model: str, raw: bytes, source: Source | None = None
+    stream: str, id: str, decision: Decision, model: str, raw: bytes, source: RecordLocation | None = None
 ) -> RoutedRecord:
     return RoutedRecord(
         stream=stream,

@@ -21,8 +21,8 @@ from schemas.config import load_config
 from scripts.audit import Audit, audit
 from scripts.services import free_port
 from worker.cli.init import config_table
-from worker.kafka.backlog import Backlog, read_backlog
 from worker.kafka.clients import deadline, open_admin, open_consumer
+from worker.kafka.lag import Backlog, read_backlog
 from worker.kafka.topics import create_topics, partitions_of
 
 PAIDAN = (sys.executable, "-m", "worker")

@@ -11,7 +11,7 @@ from schemas.records import (
     MAX_INPUT_BYTES,
     BadRecord,
     FieldNames,
-    Source,
+    RecordLocation,
     decode_input,
     encode,
     find_id,
@@ -99,7 +99,7 @@ def test_attributes_are_kept_as_written_unless_the_stream_reads_that_name_as_a_f
 
 
 def test_a_routed_record_has_the_agreed_form():
-    record = routed_record("messages", "7", DECISION, "v1", b'{ "text" : "a" }', Source("in", 3, 811))
+    record = routed_record("messages", "7", DECISION, "v1", b'{ "text" : "a" }', RecordLocation("in", 3, 811))
     assert encode(record).decode() == (
         '{"stream":"messages","id":"7","revision":0,"label":"交通","confidence":0.9,"review":false,'
         '"candidates":[{"label":"交通","confidence":0.9}],"decided_by":"fast","model":"v1",'

@@ -11,7 +11,7 @@ from schemas.config import load_config
 from training.reading import read_rows
 from worker.cli.options import DEFAULT_CONFIG, By, ConfigFile, StreamName
 from worker.cli.terminal import printable
-from worker.state.auditing import for_a_person, submit_audits, waiting_audits
+from worker.state.audits import for_a_person, submit_audits, waiting_audits
 
 
 def command(

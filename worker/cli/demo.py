@@ -23,7 +23,7 @@ from worker.cli.send import send_rows
 from worker.cli.tail import as_line
 from worker.cli.terminal import printable
 from worker.kafka.reading import arrivals
-from worker.process.service import serve, unwrapped
+from worker.process.lifecycle import run_streams, unwrapped
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 HOLD_OUT_EVERY = 12
@@ -98,7 +98,7 @@ async def _route(config: Config, rows: list[Row]) -> Counter[str]:
             asyncio.TaskGroup() as tasks,
             aclosing(arrivals(config.kafka, topics, None, True)) as arrived,
         ):
-            tasks.create_task(serve(config, stop))
+            tasks.create_task(run_streams(config, stop))
             for window in batches(rows, len(rows), WINDOW_BYTES):
                 await send_rows(config, "messages", window)
                 for _ in window:

@@ -10,7 +10,7 @@ from models.store.reports import RunReports, version_states
 from worker.cli.options import DEFAULT_CONFIG, By, ConfigFile, Folder
 from worker.cli.printing import print_table
 from worker.cli.terminal import printable
-from worker.stream.promotion import config_serving, route_check
+from worker.stream.promotion import config_using, route_check
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -32,7 +32,7 @@ def promote(
     ] = False,
 ) -> None:
     """Check a version's files and routes, and make it current. Running workers swap to it."""
-    check = None if skip_routes else route_check(folder, config_serving(folder, path))
+    check = None if skip_routes else route_check(folder, config_using(folder, path))
     ModelFolder(folder).promote(version, by or this_user(), check)
     print(f"{version} is now current.")
 
@@ -40,7 +40,7 @@ def promote(
 @command.command()
 def rollback(folder: Folder, path: ConfigFile = DEFAULT_CONFIG, by: By = None) -> None:
     """Go back to the version that was current before. Running workers swap to it."""
-    check = route_check(folder, config_serving(folder, path))
+    check = route_check(folder, config_using(folder, path))
     print(f"{ModelFolder(folder).rollback(by or this_user(), check)} is current again.")
 
 

@@ -8,7 +8,7 @@ import typer
 from schemas.config import load_config
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, StreamName
 from worker.cli.terminal import printable, tally
-from worker.stream.replay import Replayed, replay_letters
+from worker.stream.replay import Replayed, replay_dead_letters
 
 
 def command(
@@ -21,7 +21,9 @@ def command(
 ) -> None:
     config, done = load_config(path), Replayed()
     try:
-        asyncio.run(replay_letters(config.kafka, config.streams[config.choose(stream)], dismiss or (), done))
+        asyncio.run(
+            replay_dead_letters(config.kafka, config.streams[config.choose(stream)], dismiss or (), done)
+        )
     finally:
         print(f"Replayed {tally(done.sent)}. Dismissed {tally(done.dismissed)}.")
         for problem in done.stuck:

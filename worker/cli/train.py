@@ -17,7 +17,7 @@ from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, Device
 from worker.cli.printing import headline, print_run
 from worker.cli.terminal import printable
-from worker.stream.promotion import config_serving, route_check, streams_of
+from worker.stream.promotion import config_using, route_check, streams_of
 
 
 @reads_files(labels=True)
@@ -84,7 +84,7 @@ def gate_trained(folder: Path, manifest: Manifest, path: Path, device: Device) -
     """What follows `paidan train`. None if the version is current already, as a folder's first is."""
     from training.retraining.judging import pass_gate
 
-    versions, config = ModelFolder(folder), config_serving(folder, path)
+    versions, config = ModelFolder(folder), config_using(folder, path)
     if versions.current() == manifest.version:
         return None
     reports = RunReports(versions)

@@ -6,7 +6,7 @@ import typer
 
 from schemas.config import load_config
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile
-from worker.process.service import run_worker
+from worker.process.lifecycle import run_worker
 from worker.process.supervisor import supervise
 
 

@@ -5,16 +5,15 @@ from collections import defaultdict
 from schemas.console import QueueEntry
 from training.progress import chunks
 from worker.console.review_records import shown
-from worker.state.auditing import submit_audits
-from worker.state.audits import AuditSample
+from worker.state.audits import AuditSample, submit_audits
 from worker.state.desk import AT_ONCE, Desk, Due, Offered, Settled
-from worker.state.people import People
+from worker.state.human_labels import HumanLabels
 
 
 class AuditFeed:
     def __init__(self, desk: Desk) -> None:
         self.desk, self._sample = desk, AuditSample(desk.client, desk.config, desk.name)
-        self._people = People(desk.client, desk.config, desk.name)
+        self._people = HumanLabels(desk.client, desk.config, desk.name)
 
     async def follow(self) -> None:
         # The desk before the sample, or what another sidecar adds in between would seem to have left.

@@ -10,14 +10,12 @@ from aiokafka import ConsumerRecord, TopicPartition
 from models.store.folder import ModelFolder
 from models.text.masking import masked_id
 from schemas.errors import PaidanError
-from schemas.records import BadRecord, Source, encode
+from schemas.records import BadRecord, RecordLocation, encode
 from training.progress import chunks
 from worker.console.review_records import correction_of, event_of, routed_in
-from worker.kafka.backlog import read_bounds
 from worker.kafka.clients import Offsets, deadline, open_admin, open_consumer
-from worker.kafka.finding import find
 from worker.kafka.publisher import Outgoing, Publisher
-from worker.kafka.reading import read_between
+from worker.kafka.reading import find, read_between, read_bounds
 from worker.state.desk import AT_ONCE, Desk, Due, Offered, Progress, Settled
 from worker.stream.deliveries import portal_headers
 
@@ -116,7 +114,7 @@ class ReviewFeed:
         if not due:
             return
         stream, name = self._stream, self.desk.name
-        places = [Source(stream.review_topic, each.entry.partition, each.entry.offset) for each in due]
+        places = [RecordLocation(stream.review_topic, one.entry.partition, one.entry.offset) for one in due]
         found = await find(self._admin, self._reader, self._kafka, places)
         forgotten, outgoing = self._forgotten.in_stream(name), []
         for (id, entry, choice), record in zip(due, map(found.get, places), strict=True):

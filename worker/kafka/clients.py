@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from logging.handlers import BufferingHandler
-from typing import Any
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from schemas.config import Kafka, password_of
 from schemas.errors import PaidanError
@@ -25,6 +25,7 @@ READING = {
     "fetch_max_wait_ms": 100,  # a fetch that waits on idle partitions holds up the busy ones
 }
 Offsets = Mapping[TopicPartition, int]
+T = TypeVar("T")
 
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
 tolerate_any_header_name()
@@ -44,6 +45,18 @@ async def deadline(kafka: Kafka, doing: str) -> AsyncIterator[None]:
         ) from None
     except KafkaError as error:
         raise refusal(error, doing) from None
+
+
+async def until_answered(ask: Callable[[], Awaitable[T]]) -> T:
+    """Asks until there is an answer that is not empty."""
+    while True:
+        try:
+            if answer := await ask():
+                return answer
+        except KafkaError as error:
+            if not (error.retriable or isinstance(error, KafkaTimeoutError)):
+                raise
+        await asyncio.sleep(0.2)
 
 
 def refusal(error: KafkaError, doing: str) -> PaidanError:

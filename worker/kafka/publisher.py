@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 from zlib import crc32
 
 import msgspec
-from aiokafka import errors
+from aiokafka import TopicPartition, errors
 
 from schemas.config import Kafka
 from schemas.errors import PaidanError
@@ -48,31 +48,31 @@ class Publisher:
         too_large = []
         async with deadline(self._kafka, "publishing"):
             waiting = await self._by_partition(records)
-            most = {place: len(queue) for place, queue in waiting.items()}
+            batch_limits = {target: len(queue) for target, queue in waiting.items()}
             while waiting:
                 # One batch a partition at a time: a later one must not overtake one that is refused.
                 sent = [
-                    (place, *await self._send(*place, queue[: most[place]]))
-                    for place, queue in waiting.items()
+                    (target, *await self._send(target, queue[: batch_limits[target]]))
+                    for target, queue in waiting.items()
                 ]
                 refused = False
-                for place, count, answer in sent:
-                    queue = waiting[place]
+                for target, count, answer in sent:
+                    queue = waiting[target]
                     try:
                         await answer  # flush() would succeed even if this had failed
                         del queue[:count]
-                        most[place] = max(most[place], 2 * count)
+                        batch_limits[target] = max(batch_limits[target], 2 * count)
                     except TOO_LARGE:
                         refused = True
-                        most[place] = max(1, count // 2)
+                        batch_limits[target] = max(1, count // 2)
                         if count == 1:
                             too_large.append(queue.pop(0))
                     except errors.KafkaError as error:
                         if not (error.retriable or isinstance(error, LOST_SEQUENCE)):
-                            raise refusal(error, f"publishing to {place[0]}") from None
+                            raise refusal(error, f"publishing to {target.topic}") from None
                         refused = True
                     if not queue:
-                        del waiting[place]
+                        del waiting[target]
                 if refused:
                     await self._replace_producer()
         return too_large
@@ -87,7 +87,7 @@ class Publisher:
             except PaidanError:  # a broker may be restarting, and the caller has a deadline
                 await asyncio.sleep(0.5)
 
-    async def _by_partition(self, records: Sequence[Record]) -> dict[tuple[str, int], list[Record]]:
+    async def _by_partition(self, records: Sequence[Record]) -> dict[TopicPartition, list[Record]]:
         topics = {record.topic for record in records}
         counts = {topic: len(await self._producer.partitions_for(topic)) for topic in topics}
         queues = defaultdict(list)
@@ -95,14 +95,15 @@ class Publisher:
             # CRC-32 is librdkafka's partitioner. aiokafka's murmur2 is written in Python.
             lane = record.lane if record.key is None else crc32(record.key)
             partition = lane % counts[record.topic] if record.partition is None else record.partition
-            queues[record.topic, partition].append(record)
+            queues[TopicPartition(record.topic, partition)].append(record)
         return queues
 
     async def _send(
-        self, topic: str, partition: int, records: Sequence[Outgoing]
+        self, target: TopicPartition, records: Sequence[Outgoing]
     ) -> tuple[int, Awaitable[object]]:
         batch, now = self._producer.create_batch(), int(time.time() * 1000)
         for record in records:
             if not batch.append(timestamp=now, key=record.key, value=record.value, headers=[*record.headers]):
                 break
-        return batch.record_count(), await self._producer.send_batch(batch, topic, partition=partition)
+        count = batch.record_count()
+        return count, await self._producer.send_batch(batch, target.topic, partition=target.partition)

@@ -1,18 +1,38 @@
 """Reads records outside any consumer group, so that nothing is taken from anyone."""
 
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import aclosing
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
 
 from schemas.config import Kafka
-from worker.kafka.clients import Offsets, deadline, open_admin, open_consumer
+from schemas.records import RecordLocation
+from worker.kafka.clients import Offsets, deadline, open_admin, open_consumer, until_answered
 from worker.kafka.topics import partitions_of
 
 
 def time_of(record: ConsumerRecord) -> float:
     """A producer's clock may be ahead, or unset."""
     return min(time.time(), record.timestamp / 1000) if record.timestamp > 0 else time.time()
+
+
+def location_of(record: ConsumerRecord) -> RecordLocation:
+    return RecordLocation(record.topic, record.partition, record.offset)
+
+
+async def read_bounds(
+    admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, kafka: Kafka, topics: Collection[str]
+) -> tuple[Offsets, Offsets]:
+    """The first and the end offset of each of the topics' partitions."""
+    if not topics:
+        return {}, {}
+    async with deadline(kafka, f"measuring {', '.join(topics)}"):
+        partitions = await until_answered(lambda: partitions_of(admin, topics))
+        firsts = await until_answered(lambda: reader.beginning_offsets(partitions))
+        return firsts, await until_answered(lambda: reader.end_offsets(partitions))
 
 
 async def read_between(
@@ -35,14 +55,34 @@ async def read_between(
                 yield records
 
 
+async def find(
+    admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, kafka: Kafka, locations: Collection[RecordLocation]
+) -> dict[RecordLocation, ConsumerRecord]:
+    """Fetches records by their offsets. Leaves out those that Kafka no longer holds, or never did."""
+    firsts, ends = await read_bounds(admin, reader, kafka, {location.topic for location in locations})
+    wanted: dict[TopicPartition, set[int]] = defaultdict(set)
+    for location in locations:
+        partition = TopicPartition(location.topic, location.partition)
+        if partition in ends and firsts[partition] <= location.offset < ends[partition]:
+            wanted[partition].add(location.offset)
+    found: dict[RecordLocation, ConsumerRecord] = {}
+    for partition, offsets in wanted.items():
+        while offsets:  # one fetch often brings several, and what lies between fetches is skipped
+            start, end = {partition: min(offsets)}, {partition: max(offsets) + 1}
+            async with aclosing(read_between(reader, kafka, start, end)) as runs:
+                if not (records := await anext(runs, None)):
+                    break
+            found |= {location_of(each): each for each in records if each.offset in offsets}
+            offsets = {offset for offset in offsets if offset > records[-1].offset}
+    return found
+
+
 async def arrivals(
     kafka: Kafka, topics: Sequence[str], last: int | None, follow: bool
 ) -> AsyncGenerator[ConsumerRecord, None]:
     """The last records of each partition, or all of them, and then those that follow."""
     async with open_admin(kafka) as admin, open_consumer(kafka) as reader:
-        async with deadline(kafka, "finding the topics"):
-            partitions = await partitions_of(admin, topics)
-            starts, ends = await reader.beginning_offsets(partitions), await reader.end_offsets(partitions)
+        starts, ends = await read_bounds(admin, reader, kafka, topics)
         if last is not None:
             starts = {partition: max(start, ends[partition] - last) for partition, start in starts.items()}
         if not follow:
@@ -50,7 +90,7 @@ async def arrivals(
                 for record in records:
                     yield record
             return
-        reader.assign(partitions)
+        reader.assign(list(starts))
         for partition, start in starts.items():
             reader.seek(partition, start)
         async for record in reader:

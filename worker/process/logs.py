@@ -42,10 +42,10 @@ class FewerRepeats(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if not record.name.startswith("aiokafka"):
             return True
-        place = (record.pathname, record.lineno)
-        if record.created - self._last.get(place, 0) < REPEAT_SECONDS:
+        log_call = (record.pathname, record.lineno)
+        if record.created - self._last.get(log_call, 0) < REPEAT_SECONDS:
             return False
-        self._last[place] = record.created
+        self._last[log_call] = record.created
         return True
 
 
@@ -54,8 +54,7 @@ def start_logging(**facts: object) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines(facts))
     handler.addFilter(FewerRepeats())
-    logging.basicConfig(
-        level=logging.WARNING, handlers=[handler], force=True
-    )  # aiokafka's debug has payloads
+    # aiokafka's debug lines have payloads.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("worker").setLevel(logging.INFO)
     logging.captureWarnings(True)

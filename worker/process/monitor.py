@@ -13,8 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Metric, generate_la
 
 from schemas.config import Config, Monitor
 from schemas.errors import PaidanError
-from worker.kafka.backlog import Backlog, oldest_age, read_backlog
 from worker.kafka.clients import deadline, open_admin, open_consumer
+from worker.kafka.lag import Backlog, oldest_age, read_backlog
 from worker.kafka.topics import partitions_of
 from worker.stream import metrics
 from worker.stream.loop import Loop
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Report:
+class Health:
     ready: bool
     stalled: list[str]
     families: list[Metric]
@@ -33,42 +33,42 @@ class Report:
         return self.families
 
 
-def report_on(loops: Sequence[Loop], settings: Monitor) -> Report:
+def health_of(loops: Sequence[Loop], settings: Monitor) -> Health:
     """`loops` is empty until the models are warm."""
     now = time.monotonic()
     stalled = [loop.title for loop in loops if now - loop.last_progress > settings.stall_seconds]
-    return Report(bool(loops), stalled, list(REGISTRY.collect()))
+    return Health(bool(loops), stalled, list(REGISTRY.collect()))
 
 
-def combined(reports: Sequence[Report]) -> Report:
+def combined(processes: Sequence[Health]) -> Health:
     """Series stay apart: a sum would fall when one process is silent, and Prometheus would see a reset."""
     families: dict[str, Metric] = {}
-    for number, report in enumerate(reports):
-        for family in report.families:
+    for number, health in enumerate(processes):
+        for family in health.families:
             whole = families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
             for sample in family.samples:
                 whole.samples.append(sample._replace(labels={**sample.labels, "process": str(number)}))
-    stalled = dict.fromkeys(title for report in reports for title in report.stalled)
-    return Report(all(report.ready for report in reports), list(stalled), list(families.values()))
+    stalled = dict.fromkeys(title for health in processes for title in health.stalled)
+    return Health(all(health.ready for health in processes), list(stalled), list(families.values()))
 
 
 @contextmanager
-def serve_http(settings: Monitor, look: Callable[[], Report]) -> Iterator[None]:
+def monitoring_endpoints(settings: Monitor, current_health: Callable[[], Health]) -> Iterator[None]:
     """On a thread, so that it answers even when the event loop is stuck."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            path, report = self.path.partition("?")[0], look()
+            path, health = self.path.partition("?")[0], current_health()
             if path == "/metrics":
-                self.answer(200, generate_latest(report), CONTENT_TYPE_LATEST)
+                self.answer(200, generate_latest(health), CONTENT_TYPE_LATEST)
             elif path == "/readyz":
-                self.answer(*((200, b"ready\n") if report.ready else (503, b"warming up\n")))
+                self.answer(200 if health.ready else 503, b"ready\n" if health.ready else b"warming up\n")
             elif path != "/healthz":
                 self.answer(404, b"try /metrics, /healthz or /readyz\n")
-            elif report.stalled:
-                self.answer(503, f"no progress: {', '.join(report.stalled)}\n".encode())
+            elif health.stalled:
+                self.answer(503, f"no progress: {', '.join(health.stalled)}\n".encode())
             else:
                 self.answer(200, b"healthy\n")
 
@@ -126,9 +126,7 @@ async def watch(config: Config, loop: Loop, stop: asyncio.Event) -> None:
             metrics.OLDEST.labels(loop.title).set(age)
             if not backlog.lag:
                 loop.last_progress = time.monotonic()
-            if (
-                loop.joining_since
-                and time.monotonic() - loop.joining_since > kafka.poll_seconds + kafka.deadline_seconds
-            ):
+            joining_for = time.monotonic() - loop.joining_since if loop.joining_since else 0
+            if joining_for > kafka.poll_seconds + kafka.deadline_seconds:
                 raise PaidanError(f"Could not join the consumer group {group}. Check the broker's log.")
             await asyncio.sleep(config.monitor.interval_seconds)

@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from schemas.config import Config
 from schemas.errors import PaidanError
+from worker.process.lifecycle import EXIT_SECONDS, run_streams, run_until_signalled
 from worker.process.logs import start_logging
-from worker.process.monitor import Report, combined, serve_http
-from worker.process.service import EXIT_SECONDS, run_until_signalled, serve
+from worker.process.monitor import Health, combined, monitoring_endpoints
 
 log = logging.getLogger(__name__)
 
@@ -45,18 +45,16 @@ def share_cores(cores: int, processes: int) -> list[int]:
 class Child:
     def __init__(self, number: int, config: Config, threads: int, lifeline: Connection, held: Connection):
         self.name = f"process {number}"
-        self._reports, answers = multiprocessing.Pipe()
-        self._last_words, failure = multiprocessing.Pipe(duplex=False)
+        self._questions, answers = multiprocessing.Pipe()
+        self._failure_reason, failure = multiprocessing.Pipe(duplex=False)
         self._asker = futures.ThreadPoolExecutor(1)
-        self._asked: futures.Future[Report] | None = None
+        self._asked: futures.Future[Health] | None = None
 
         def work() -> None:
             held.close()
             start_logging(process=number)
             try:
-                run_until_signalled(
-                    partial(_serve_as_child, _with_threads(config, threads), lifeline, answers)
-                )
+                run_until_signalled(partial(_run_child, _with_threads(config, threads), lifeline, answers))
             except PaidanError as error:
                 failure.send(str(error))
                 sys.exit(1)
@@ -66,12 +64,12 @@ class Child:
         answers.close()
         failure.close()
 
-    def ask(self) -> futures.Future[Report]:
+    def ask(self) -> futures.Future[Health]:
         """A frozen child is asked only once, so that questions do not pile up."""
 
-        def exchange() -> Report:
-            self._reports.send(None)
-            return self._reports.recv()
+        def exchange() -> Health:
+            self._questions.send(None)
+            return self._questions.recv()
 
         if self._asked is None or self._asked.done():
             self._asked = self._asker.submit(exchange)
@@ -81,7 +79,7 @@ class Child:
         """Waits for it to end."""
         self.process.join()
         with suppress(EOFError):
-            return self._last_words.recv()
+            return self._failure_reason.recv()
         if not (status := self.process.exitcode):
             return None
         how = f"exited with status {status}" if status > 0 else f"was ended by {signal.Signals(-status).name}"
@@ -111,7 +109,7 @@ async def _supervise(
 
     following = [asyncio.create_task(follow(child)) for child in children]
     try:
-        with serve_http(config.monitor, partial(_report, children)):
+        with monitoring_endpoints(config.monitor, partial(_health_of_all, children)):
             await stop.wait()
             await stop_children()  # while the port still answers
     finally:
@@ -120,12 +118,12 @@ async def _supervise(
         raise PaidanError(failures[0])
 
 
-def _report(children: Sequence[Child]) -> Report:
+def _health_of_all(children: Sequence[Child]) -> Health:
     asked = [child.ask() for child in children]
     futures.wait(asked, ANSWER_SECONDS)
     return combined(
         [
-            answer.result() if answer.done() and not answer.exception() else Report(False, [child.name], [])
+            answer.result() if answer.done() and not answer.exception() else Health(False, [child.name], [])
             for child, answer in zip(children, asked, strict=True)
         ]
     )
@@ -138,23 +136,21 @@ def _with_threads(config: Config, threads: int) -> Config:
     return config.model_copy(update={"worker": config.worker.model_copy(update={"threads": threads})})
 
 
-async def _serve_as_child(
-    config: Config, lifeline: Connection, answers: Connection, stop: asyncio.Event
-) -> None:
+async def _run_child(config: Config, lifeline: Connection, answers: Connection, stop: asyncio.Event) -> None:
     @contextmanager
-    def answering(report: Callable[[], Report]) -> Iterator[None]:
+    def answering(health: Callable[[], Health]) -> Iterator[None]:
         def answer() -> None:
             with suppress(EOFError, OSError):
                 while True:
                     answers.recv()
-                    answers.send(report())
+                    answers.send(health())
 
         threading.Thread(target=answer, daemon=True).start()
         yield
 
     released = asyncio.create_task(_closed(lifeline.fileno()))
     released.add_done_callback(lambda _: stop.set())
-    await serve(config, stop, answering)
+    await run_streams(config, stop, answering)
 
 
 async def _closed(descriptor: int) -> None:

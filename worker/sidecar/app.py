@@ -22,8 +22,8 @@ from worker.kafka.clients import deadline, open_admin
 from worker.kafka.topics import partitions_of
 from worker.process.logs import start_logging
 from worker.sidecar.collecting import Collector, first_decisions
+from worker.sidecar.maintenance import REGISTRY, Maintenance
 from worker.sidecar.transport import Transport, decode_run
-from worker.sidecar.upkeep import REGISTRY, Upkeep
 from worker.state.redis import connect_redis, redis_failure
 
 log = logging.getLogger(__name__)
@@ -50,9 +50,9 @@ class Sidecar:
         if not live:
             raise PaidanError(f"Every stream in {path} is a shadow, so there is nothing to learn from.")
         self._collectors = [Collector(client, config, name) for name in live]
-        self._upkeeps = [Upkeep(client, path, config, name) for name in live]
+        self._maintenances = [Maintenance(client, path, config, name) for name in live]
         self._failing: set[str] = set()
-        retrainers = {each.name: each.retrain for each in self._upkeeps}
+        retrainers = {each.name: each.retrain for each in self._maintenances}
         self._console = new_console(client, config, retrainers, lambda: sorted(self._failing))
         self.topics = sorted(
             {t for each in live.values() for t in (*each.department_topics, each.review_topic)}
@@ -84,8 +84,8 @@ class Sidecar:
             log.info("monitoring", extra={"host": settings.host, "port": settings.port})
 
         @app.timer(settings.interval_seconds)  # type: ignore[untyped-decorator]
-        async def upkeep() -> None:
-            for each in self._upkeeps:
+        async def maintenance() -> None:
+            for each in self._maintenances:
                 await self._succeeds(f"upkeep of {each.name}", each.tick)
 
         for stream in self._console.streams.values():

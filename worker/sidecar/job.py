@@ -18,7 +18,7 @@ from schemas.errors import PaidanError
 from schemas.stored import RunReport, StoredRow
 from training.progress import show_steps
 from worker.state.audits import AuditSample
-from worker.state.people import People
+from worker.state.human_labels import HumanLabels
 from worker.state.pool import Pool
 from worker.state.redis import DAY, open_redis
 from worker.stream.promotion import check_routes, streams_of
@@ -34,7 +34,7 @@ async def collected(config: Config, name: str) -> tuple[list[StoredRow], list[St
         for each in streams_of(config, config.streams[name].model):
             if config.streams[each].shadow and each != name:
                 continue
-            labels = People(client, config, each)
+            labels = HumanLabels(client, config, each)
             await labels.catch_up()
             people += await labels.rows()
             # A message that waits to be audited can judge only the versions that never saw it.

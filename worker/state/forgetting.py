@@ -16,7 +16,7 @@ from worker.kafka.topics import partitions_of
 from worker.state.actions import ActionLog
 from worker.state.audits import AuditSample
 from worker.state.desk import Desk
-from worker.state.people import People
+from worker.state.human_labels import HumanLabels
 from worker.state.pool import Pool
 from worker.state.recent import Recent
 from worker.state.redis import open_redis
@@ -43,7 +43,7 @@ async def forget_message(config: Config, name: str, id: str) -> Forgetting:
         if actions := ActionLog(config.console).forget(name, stored_id):
             done.erased.append(f"{actions} lines of the console's record of actions")
         async with open_redis(config) as client:
-            people = People(client, config, name)
+            human_labels = HumanLabels(client, config, name)
             # Before the tombstones, which a choice that is still to be sent would follow.
             queued = await Desk(client, config, name, "review").drop([stored_id])
             await Desk(client, config, name, "audit").drop([stored_id])
@@ -53,14 +53,14 @@ async def forget_message(config: Config, name: str, id: str) -> Forgetting:
                 "the audit sample": await AuditSample(client, config, name).drop([stored_id]),
                 "the review queue": queued,
                 "the recent messages and rising issues": await Recent(client, config, name).drop([stored_id]),
-                "people's labels": await people.holds(stored_id),
+                "people's labels": await human_labels.holds(stored_id),
             }
-            await people.catch_up()
+            await human_labels.catch_up()
     except PaidanError as error:
         raise PaidanError(
             f"{error} No retraining will use {id}. Run this again to finish erasing it."
         ) from None
-    done.erased += [f"{place} in Redis" for place, held in found.items() if held]
+    done.erased += [f"{store} in Redis" for store, held in found.items() if held]
     done.remains += [
         f"{stream.corrections_topic}, until Kafka compacts away what the tombstones just sent replace",
         f"{stream.topic} and the topics that it was routed to, until their retention ends: "

@@ -10,7 +10,7 @@ import msgspec
 from schemas.config import Config
 from worker.state.audits import AuditSample
 from worker.state.drift import Period, Shift, shifts
-from worker.state.people import People, audit_tally, corrected_tally
+from worker.state.human_labels import HumanLabels, audit_tally, corrected_tally
 from worker.state.pool import UNSURE, Pool
 from worker.state.redis import DAY, HOUR, open_redis
 from worker.state.traffic import REVIEW, Traffic
@@ -36,8 +36,8 @@ class Overview(msgspec.Struct, kw_only=True):
 
 
 async def overview(client: Any, config: Config, name: str, now: float) -> Overview:
-    people, limits = People(client, config, name), config.learning.drift
-    tallies, sizes = await people.tallies(), await Pool(client, config, name).sizes()
+    human_labels, limits = HumanLabels(client, config, name), config.learning.drift
+    tallies, sizes = await human_labels.tallies(), await Pool(client, config, name).sizes()
     sample = await AuditSample(client, config, name).ids()
 
     async def period(end: int, length: int) -> Period:
@@ -57,8 +57,8 @@ async def overview(client: Any, config: Config, name: str, now: float) -> Overvi
         unsure=sizes.pop(UNSURE, 0),
         predictions=sizes,
         corrections=tallies["correction"],
-        unknown_labels={label: n for label, n in given.items() if not people.stream.has_route(label)},
-        audits_waiting=len(sample) - len(await people.audited(sample)),
+        unknown_labels={label: n for label, n in given.items() if not human_labels.stream.has_route(label)},
+        audits_waiting=len(sample) - len(await human_labels.audited(sample)),
         audits=audits.total(),
         audited_accuracy=_share(audits[True, True] + audits[False, True], audits.total()),
         audited_auto_accuracy=_share(audits[True, True], audits[True, True] + audits[True, False]),
@@ -69,7 +69,7 @@ async def overview(client: Any, config: Config, name: str, now: float) -> Overvi
 
 async def fresh_overview(config: Config, name: str) -> Overview:
     async with open_redis(config) as client:
-        await People(client, config, name).catch_up()
+        await HumanLabels(client, config, name).catch_up()
         return await overview(client, config, name, time.time())
 
 

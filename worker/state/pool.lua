@@ -1,7 +1,7 @@
 -- The pool's changes, each made whole or not at all, whatever other sidecars are doing.
 -- ARGV: key prefix, action, then the action's own arguments.
 local prefix, action = ARGV[1], ARGV[2]
-local rows, places, owners, buckets = prefix .. 'rows', prefix .. 'places', prefix .. 'bands', prefix .. 'buckets'
+local rows, entries, owners, buckets = prefix .. 'rows', prefix .. 'places', prefix .. 'bands', prefix .. 'buckets'
 local bands, band_size, similar = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local size, first = bands * band_size, 6
 
@@ -13,27 +13,27 @@ local function bands_of(signature)
   return found
 end
 
--- A place is the row's signature followed by its bucket's name.
+-- An entry is the row's signature followed by its bucket's name.
 local function drop(id)
-  local place = redis.call('HGET', places, id)
-  if not place then return 0 end
-  local mine = bands_of(place)
+  local entry = redis.call('HGET', entries, id)
+  if not entry then return 0 end
+  local mine = bands_of(entry)
   for index, owner in ipairs(redis.call('HMGET', owners, unpack(mine))) do
     if owner == id then redis.call('HDEL', owners, mine[index]) end
   end
-  redis.call('ZREM', prefix .. 'bucket:' .. place:sub(size + 1), id)
-  redis.call('HDEL', places, id)
+  redis.call('ZREM', prefix .. 'bucket:' .. entry:sub(size + 1), id)
+  redis.call('HDEL', entries, id)
   return redis.call('HDEL', rows, id)
 end
 
-local function has_twin(signature, mine)
+local function has_near_duplicate(signature, mine)
   local checked = {}
   for _, owner in ipairs(redis.call('HMGET', owners, unpack(mine))) do
     if owner and not checked[owner] then
       checked[owner] = true
-      local place, same = redis.call('HGET', places, owner) or '', 0
+      local entry, same = redis.call('HGET', entries, owner) or '', 0
       for index = 1, size do
-        if place:byte(index) == signature:byte(index) then same = same + 1 end
+        if entry:byte(index) == signature:byte(index) then same = same + 1 end
       end
       if same >= similar * size then return true end
     end
@@ -43,11 +43,11 @@ end
 
 local function add(id, bucket, cap, time, signature, row)
   local mine = bands_of(signature)
-  if redis.call('HEXISTS', places, id) == 1 or has_twin(signature, mine) then return 0 end
+  if redis.call('HEXISTS', entries, id) == 1 or has_near_duplicate(signature, mine) then return 0 end
   local claims, members = {}, prefix .. 'bucket:' .. bucket
   for index, band in ipairs(mine) do claims[2 * index - 1], claims[2 * index] = band, id end
   redis.call('HSET', owners, unpack(claims))
-  redis.call('HSET', places, id, signature .. bucket)
+  redis.call('HSET', entries, id, signature .. bucket)
   redis.call('HSET', rows, id, row)
   redis.call('SADD', buckets, bucket)
   redis.call('ZADD', members, time, id)

@@ -9,8 +9,8 @@ from schemas.config import Worker
 from schemas.config.stream import Stream
 from schemas.records import BadRecord, decode_input, routed_record
 from worker.stream import metrics
-from worker.stream.deliveries import Delivery, dead_letter, dispatch, place, source_of
-from worker.stream.guard import Guard, Model
+from worker.stream.deliveries import Delivery, dead_letter, dispatch, source_of
+from worker.stream.isolation import FaultIsolator, Model
 from worker.stream.routing import Router
 
 FIRST_BATCH = 32
@@ -28,8 +28,8 @@ class BatchWork:
     def __init__(self, name: str, stream: Stream, model: Model, settings: Worker) -> None:
         self._name, self._stream, self._settings = name, stream, settings
         self._router = Router(name, stream, model.labels)
-        self._guard = Guard(model, settings.max_model_errors)
-        self._guard.warm()
+        self._isolator = FaultIsolator(model, settings.max_model_errors)
+        self._isolator.warm()
         self.version = model.version
         self.size = min(FIRST_BATCH, settings.max_batch)
 
@@ -47,14 +47,14 @@ class BatchWork:
                 except BadRecord as problem:
                     deliveries.append(dead_letter(stream, record, problem))
         with metrics.STAGE_SECONDS.labels(name, "infer").time():
-            decisions = self._guard.decide([input.message for _, input in readable])
+            decisions = self._isolator.decide([input.message for _, input in readable])
         with metrics.STAGE_SECONDS.labels(name, "route").time():
             for (record, input), decision in zip(readable, decisions, strict=True):
                 if isinstance(decision, BadRecord):
                     deliveries.append(dead_letter(stream, record, decision))
                     continue
                 source = source_of(record)
-                id = input.id or place(source)
+                id = input.id or str(source)
                 decided = routed_record(name, id, decision, self.version, input.raw, source)
                 for topic, routed in self._router.route(decided, input.message):
                     deliveries.append(dispatch(topic, routed, record))

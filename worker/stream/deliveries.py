@@ -7,8 +7,18 @@ from aiokafka import ConsumerRecord
 
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
-from schemas.records import BadRecord, Cause, Outcome, RoutedRecord, Source, StatusRecord, encode, find_id
+from schemas.records import (
+    BadRecord,
+    Cause,
+    Outcome,
+    RecordLocation,
+    RoutedRecord,
+    StatusRecord,
+    encode,
+    find_id,
+)
 from worker.kafka.publisher import Headers, Outgoing
+from worker.kafka.reading import location_of
 
 OURS = "paidan-"
 CAUSE = "paidan-cause"
@@ -19,7 +29,7 @@ READ_AT = "paidan-read-at"  # where it was read this time
 PRODUCED_AT = "paidan-produced-at"
 TRUNCATED = "paidan-truncated"
 
-_PLACE = re.compile(r"([A-Za-z0-9._-]{1,249}):([0-9]{1,9}):([0-9]{1,18})")
+_LOCATION = re.compile(r"([A-Za-z0-9._-]{1,249}):([0-9]{1,9}):([0-9]{1,18})")
 
 
 class Delivery(Outgoing, kw_only=True, gc=False):
@@ -33,18 +43,14 @@ def header_text(headers: Headers, name: str) -> str:
     return (dict(headers).get(name) or b"").decode(errors="replace")
 
 
-def place(source: Source) -> str:
-    return f"{source.topic}:{source.partition}:{source.offset}"
+def location_in(headers: Headers, name: str) -> RecordLocation | None:
+    match = _LOCATION.fullmatch(header_text(headers, name))
+    return RecordLocation(match[1], int(match[2]), int(match[3])) if match else None
 
 
-def place_in(headers: Headers, name: str) -> Source | None:
-    match = _PLACE.fullmatch(header_text(headers, name))
-    return Source(match[1], int(match[2]), int(match[3])) if match else None
-
-
-def source_of(record: ConsumerRecord) -> Source:
-    replayed = place_in(record.headers, SOURCE) if record.headers else None
-    return replayed or Source(record.topic, record.partition, record.offset)
+def source_of(record: ConsumerRecord) -> RecordLocation:
+    replayed = location_in(record.headers, SOURCE) if record.headers else None
+    return replayed or location_of(record)
 
 
 def portal_headers(headers: Headers) -> Headers:
@@ -66,14 +72,14 @@ def dispatch(topic: str, routed: RoutedRecord, origin: ConsumerRecord) -> Delive
 
 
 def dead_letter(stream: Stream, origin: ConsumerRecord, problem: BadRecord) -> Delivery:
-    source = place(source_of(origin))
+    source = str(source_of(origin))
     id = find_id(origin.value, stream.fields.id) or source
     ours = {
         CAUSE: problem.cause,
         DETAIL: str(problem),
         ID: id,
         SOURCE: source,
-        READ_AT: place(Source(origin.topic, origin.partition, origin.offset)),
+        READ_AT: str(location_of(origin)),
         PRODUCED_AT: str(origin.timestamp),
     }
     headers = [*portal_headers(origin.headers), *((name, text.encode()) for name, text in ours.items())]

@@ -36,7 +36,7 @@ STAGE_SECONDS = Histogram(
 
 
 @contextmanager
-def serving(stream: str, version: str, runtime: str) -> Iterator[None]:
+def model_in_use(stream: str, version: str, runtime: str) -> Iterator[None]:
     MODEL.labels(stream, version, runtime).set(1)
     EXPIRED.labels(stream)
     for cause in get_args(Cause):

@@ -19,7 +19,7 @@ def check_routes(config: Config, folder: Path, manifest: Manifest) -> None:
         Router(name, config.streams[name], manifest.labels)
 
 
-def config_serving(folder: Path, path: Path) -> Config | None:
+def config_using(folder: Path, path: Path) -> Config | None:
     config = load_config(path) if path.exists() else None
     return config if config and streams_of(config, folder) else None
 

@@ -6,11 +6,11 @@ import msgspec
 
 from models.store.folder import ModelFolder
 from schemas.config import Config
-from worker.kafka.backlog import oldest_age, read_backlog
 from worker.kafka.clients import deadline, open_admin, open_consumer
+from worker.kafka.lag import oldest_age, read_backlog
 from worker.kafka.topics import partitions_of
 from worker.stream.deliveries import CAUSE, header_text
-from worker.stream.replay import waiting_letters
+from worker.stream.replay import waiting_dead_letters
 
 
 class StreamStatus(msgspec.Struct):
@@ -30,7 +30,7 @@ async def stream_status(config: Config, name: str) -> StreamStatus:
         backlog = await read_backlog(admin, reader, group, await partitions_of(admin, [stream.topic]))
         age = await oldest_age(reader, kafka, backlog)
         (description,) = await admin.describe_consumer_groups([group])
-    causes = Counter([header_text(letter.headers, CAUSE) async for letter in waiting_letters(kafka, stream)])
+    causes = Counter([header_text(dead.headers, CAUSE) async for dead in waiting_dead_letters(kafka, stream)])
     return StreamStatus(
         topic=stream.topic,
         workers=len(description.to_object()["groups"][0]["members"]),

@@ -23,7 +23,7 @@ from tests.support.console import (
     wait_until_held,
 )
 from tests.support.learning import AIR, ROADS, SCHOOLS, paidan, send_corrections, send_rows, with_redis
-from worker.state.people import People
+from worker.state.human_labels import HumanLabels
 
 expect.set_options(timeout=90_000)
 PAGES = ["overview", "overview?span=week", "review", "waiting", "audit", "rising", "try", "models", "actions"]
@@ -201,7 +201,7 @@ def test_an_audit_hides_the_guess_and_reaches_the_overview(city, page):
     expect(page.locator("#audited .value")).to_have_text("100.0%")
     expect(page.locator("#dead")).to_contain_text("not_json 1")
     expect(page.locator(".legend")).to_contain_text(rows[0]["label"])
-    (audited,) = apart(with_redis, city, lambda client, config, _: People(client, config, "news").rows())
+    (audited,) = apart(with_redis, city, lambda client, config, _: HumanLabels(client, config, "news").rows())
     assert (audited.id, audited.by, audited.origin) == (rows[0]["id"], "li", "audit")
 
 

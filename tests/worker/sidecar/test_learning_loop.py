@@ -32,7 +32,7 @@ from tests.support.learning import (
 )
 from worker.sidecar.collecting import Collector
 from worker.sidecar.launch import Busy, start_retraining
-from worker.sidecar.upkeep import Upkeep
+from worker.sidecar.maintenance import Maintenance
 from worker.state.redis import DAY
 
 ALERTS = Path(__file__).parents[3] / "deploy" / "alerts.yml"
@@ -115,17 +115,15 @@ def test_it_collects_learns_a_new_department_swaps_under_load_and_rolls_back(tow
 def test_a_poisoned_pool_is_refused_at_the_gate_of_a_scheduled_retraining(town, folder):
     town.create()
     first, poison = ModelFolder(folder).current(), wrongly(toy.rows(1500, seed=9))
-    with_redis(
-        town, lambda *place: Collector(*place).collect([(time.time(), decided(row)) for row in poison])
-    )
+    with_redis(town, lambda *args: Collector(*args).collect([(time.time(), decided(row)) for row in poison]))
     town.table["learning"]["retrain_hours"] = 1e-6
     town.save()
 
     async def two_sidecars(client, config, name):
-        upkeeps = [Upkeep(client, town.path, config, name) for _ in range(2)]
-        for upkeep in upkeeps:
-            await upkeep.tick()
-        return [upkeep.retraining for upkeep in upkeeps]
+        maintenances = [Maintenance(client, town.path, config, name) for _ in range(2)]
+        for maintenance in maintenances:
+            await maintenance.tick()
+        return [maintenance.retraining for maintenance in maintenances]
 
     started, none = with_redis(town, two_sidecars)
     report = started.wait()
@@ -139,17 +137,17 @@ def test_drift_starts_one_retraining_and_its_crash_harms_nothing(town, folder, m
     town.create()
     arrived = [(time.time() - 3 * DAY, decided(row)) for row in toy.rows(200, seed=1)]
     arrived += [(time.time(), decided(row, review=True)) for row in toy.rows(200, seed=2)]
-    with_redis(town, lambda *place: Collector(*place).collect(arrived))
+    with_redis(town, lambda *args: Collector(*args).collect(arrived))
     before, first = pool_of(town), ModelFolder(folder).current()
 
     async def tick(client, config, name):
-        upkeep = Upkeep(client, town.path, config, name)
-        await upkeep.tick()
-        return upkeep.retraining
+        maintenance = Maintenance(client, town.path, config, name)
+        await maintenance.tick()
+        return maintenance.retraining
 
     assert with_redis(town, tick) is None  # the current version is newer than the drift
     with monkeypatch.context() as patch:
-        patch.setattr("worker.sidecar.upkeep.last_attempt", lambda _: time.time() - 2 * DAY)
+        patch.setattr("worker.sidecar.maintenance.last_attempt", lambda _: time.time() - 2 * DAY)
         started = with_redis(town, tick)
     with pytest.raises(Busy):
         start_retraining(town.path, town.config, "messages", "li")

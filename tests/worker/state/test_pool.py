@@ -22,11 +22,11 @@ def collect(town, records, at=NOW, **settings):
     town.table["learning"] |= settings
     town.save()
     arrivals = first_decisions([(at, each if isinstance(each, bytes) else encode(each)) for each in records])
-    with_redis(town, lambda *place: Collector(*place).collect(arrivals))
+    with_redis(town, lambda *args: Collector(*args).collect(arrivals))
 
 
 def pooled(town, store=Pool):
-    return {row.id: row for row in with_redis(town, lambda *place: store(*place).rows())}
+    return {row.id: row for row in with_redis(town, lambda *args: store(*args).rows())}
 
 
 def test_only_a_models_first_decision_counts(town):
@@ -75,7 +75,7 @@ def test_rows_expire(town):
     collect(town, [ancient], NOW - 11 * DAY)
     for store in (Pool, AuditSample):
         assert pooled(town, store).keys() == {old.id, new.id}
-        with_redis(town, lambda *place, store=store: store(*place).expire(NOW + 4 * DAY))
+        with_redis(town, lambda *args, store=store: store(*args).expire(NOW + 4 * DAY))
         assert pooled(town, store).keys() == {new.id}
 
 
@@ -106,9 +106,9 @@ def test_the_audit_sample_is_bounded_and_even_across_the_day(town):
 def test_drift_compares_the_last_day_with_the_week_before(town):
     collect(town, map(decided, toy.rows(300)), NOW - 3 * DAY)
     collect(town, map(decided, toy.rows(300, seed=1)))
-    assert with_redis(town, lambda *place: overview(*place, NOW)).drifted == []
+    assert with_redis(town, lambda *args: overview(*args, NOW)).drifted == []
     collect(town, [decided(row | {"label": AIR}, review=True) for row in toy.rows(300, seed=2)])
-    assert with_redis(town, lambda *place: overview(*place, NOW)).drifted == ["label_shares", "review_share"]
+    assert with_redis(town, lambda *args: overview(*args, NOW)).drifted == ["label_shares", "review_share"]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from schemas.records import BadRecord
 from tests.support.traffic import record, route_all
 from worker.stream.batch import FIRST_BATCH, next_size
 from worker.stream.deliveries import Delivery, dead_letter, instead_of
-from worker.stream.guard import Guard
+from worker.stream.isolation import FaultIsolator
 from worker.stream.loop import Batch, StreamLoop
 
 
@@ -36,7 +36,7 @@ def guarded(fails):
             raise ValueError
         return [message.text for message in messages]
 
-    return Guard(SimpleNamespace(version="v", warm=lambda: None, decide=decide), max_errors=3)
+    return FaultIsolator(SimpleNamespace(version="v", warm=lambda: None, decide=decide), max_errors=3)
 
 
 def outcomes(guard, texts):

@@ -38,12 +38,12 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         return (self.timestamp, self.partition) < (other.timestamp, other.partition)
 
 
-class Ruling(msgspec.Struct, frozen=True):
+class Resolution(msgspec.Struct, frozen=True):
     action: Literal["forward", "confirm", "drop", "restate", "repeat_winner"]
     winner: Entry
 
 
-def rule(entry: Entry, known: Sequence[Entry], complete: bool) -> Ruling:
+def resolve(entry: Entry, known: Sequence[Entry], complete: bool) -> Resolution:
     """`known` holds the message's corrections, this one too, with each partition's in order.
 
     Unless `complete`, compaction may have removed some of them.
@@ -57,17 +57,20 @@ def rule(entry: Entry, known: Sequence[Entry], complete: bool) -> Ruling:
     for each in firsts:
         outcomes[each.revision].add(each.outcome)
     conflict = any(len(found) > 1 for found in outcomes.values())
+    tied = len(outcomes[top]) > 1  # departments cannot choose between two outcomes of one revision
+    # A first correction is withdrawn from one holder alone, which is wrong if a rival was compacted away.
+    may_hide_a_tie = top == 1 and not complete and not entry.confirms
 
     if not entry.repeats(winner):
         beside = [each for each in known if each.repeats(winner) and each.partition == entry.partition]
         if beside and beside[-1].precedes(entry):
-            return Ruling("drop" if len(outcomes[top]) > 1 else "repeat_winner", winner)
+            return Resolution("drop" if tied else "repeat_winner", winner)
         if conflict or not entry.precedes(winner):
-            return Ruling("drop", winner)
-    elif len(outcomes[top]) > 1 or (top == 1 and not complete and not entry.confirms):
-        return Ruling("restate", winner)
+            return Resolution("drop", winner)
+    elif tied or may_hide_a_tie:
+        return Resolution("restate", winner)
 
     earlier = [revision for revision in outcomes if revision < entry.revision]
     as_it_was = not earlier or outcomes[max(earlier)] == {entry.outcome}
     silent = entry.confirms and as_it_was and not conflict and (complete or entry.revision == 1)
-    return Ruling("confirm" if silent else "forward", winner)
+    return Resolution("confirm" if silent else "forward", winner)

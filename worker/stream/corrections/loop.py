@@ -44,10 +44,7 @@ class CorrectionLoop(Loop):
         metrics.count_outcomes(self.name, [each for each in delivered if each.cause])
         statuses = {}
         for each in delivered:
-            if (
-                (routed := each.routed)
-                and each.topic != self.topic
-                and (routed.closed or not routed.withdrawn)
-            ):
+            routed, restated = each.routed, each.topic == self.topic
+            if routed and not restated and (routed.closed or not routed.withdrawn):
                 statuses[each.id, routed.revision] = status_of(each, self.name)
         return list(statuses.values())

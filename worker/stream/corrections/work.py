@@ -11,15 +11,13 @@ from msgspec.structs import replace
 
 from schemas.config import Config
 from schemas.corrections import AUDIT_KEY, Correction, decode_correction
-from schemas.records import BadRecord, RoutedRecord, Source, decode_input, encode
-from worker.kafka.backlog import read_bounds
+from schemas.records import BadRecord, RecordLocation, RoutedRecord, decode_input, encode
 from worker.kafka.clients import Offsets
-from worker.kafka.finding import find
-from worker.kafka.reading import read_between
+from worker.kafka.reading import find, read_between, read_bounds
 from worker.stream import metrics
 from worker.stream.corrections.forwarding import forward
-from worker.stream.corrections.ledger import Entry, Ruling, rule
-from worker.stream.deliveries import Delivery, dead_letter, place, portal_headers, source_of
+from worker.stream.corrections.ledger import Entry, Resolution, resolve
+from worker.stream.deliveries import Delivery, dead_letter, portal_headers, source_of
 
 log = logging.getLogger(__name__)
 
@@ -59,19 +57,21 @@ class CorrectionWork:
         records = [record for record in records if _is_correction(record)]
         if records:
             await self.catch_up()
-        deliveries, ruled = [], []
+        deliveries, resolved = [], []
         for record in records:
             try:
                 correction = self._decode(record)
             except BadRecord as problem:
                 deliveries.append(dead_letter(self._stream, record, problem))
             else:
-                ruling = self._rule(record, correction)
-                ruled.append((record, correction, ruling, self._needs(ruling, correction)))
-        found = await find(self._admin, self._finder, self._kafka, {needed for *_, needed in ruled if needed})
-        for record, correction, ruling, needed in ruled:
-            metrics.CORRECTIONS.labels(self._name, ruling.action).inc()
-            deliveries += self._carry_out(ruling, record, correction, found.get(needed) if needed else None)
+                resolution = self._resolve(record, correction)
+                resolved.append((record, correction, resolution, self._needs(resolution, correction)))
+        wanted = {needed for *_, needed in resolved if needed}
+        found = await find(self._admin, self._finder, self._kafka, wanted)
+        for record, correction, resolution, needed in resolved:
+            metrics.CORRECTIONS.labels(self._name, resolution.action).inc()
+            fetched = found.get(needed) if needed else None
+            deliveries += self._carry_out(resolution.action, record, correction, fetched)
         return deliveries
 
     def _decode(self, record: ConsumerRecord) -> Correction:
@@ -85,22 +85,21 @@ class CorrectionWork:
                 entry = _entry(record, self._decode(record))
                 self._known.setdefault(record.key, []).append(entry)
 
-    def _rule(self, record: ConsumerRecord, correction: Correction) -> Ruling:
+    def _resolve(self, record: ConsumerRecord, correction: Correction) -> Resolution:
         entry, known = _entry(record, correction), self._known.get(record.key, [])
         complete = all(each.offset >= self._incomplete_below.get(each.partition, 0) for each in known)
-        return rule(entry, known if entry in known else [entry, *known], complete)
+        return resolve(entry, known if entry in known else [entry, *known], complete)
 
-    def _needs(self, ruling: Ruling, correction: Correction) -> Source | None:
-        """The record that must be fetched to carry the ruling out."""
-        if ruling.action == "repeat_winner":
-            return Source(self._stream.corrections_topic, ruling.winner.partition, ruling.winner.offset)
-        source = correction.record.source
-        return (
-            source if ruling.action == "forward" and source and source.topic == self._stream.topic else None
-        )
+    def _needs(self, resolution: Resolution, correction: Correction) -> RecordLocation | None:
+        """The record that must be fetched to carry the resolution out."""
+        winner, source = resolution.winner, correction.record.source
+        if resolution.action == "repeat_winner":
+            return RecordLocation(self._stream.corrections_topic, winner.partition, winner.offset)
+        from_the_input = source and source.topic == self._stream.topic
+        return source if resolution.action == "forward" and from_the_input else None
 
     def _carry_out(
-        self, ruling: Ruling, record: ConsumerRecord, correction: Correction, fetched: ConsumerRecord | None
+        self, action: str, record: ConsumerRecord, correction: Correction, fetched: ConsumerRecord | None
     ) -> list[Delivery]:
         said, stream = correction.record, self._stream
 
@@ -111,11 +110,11 @@ class CorrectionWork:
                 origin=record, id=said.id, routed=routed,
             )  # fmt: skip
 
-        if ruling.action == "restate":
+        if action == "restate":
             return [to(record.topic, replace(said, revision=said.revision + 1, restated=True), record)]
-        if ruling.action == "repeat_winner" and fetched:
+        if action == "repeat_winner" and fetched:
             return [to(record.topic, self._decode(fetched).record, fetched)]
-        if ruling.action != "forward":
+        if action != "forward":
             return []
         if not (said.closed or stream.has_route(said.label)):
             metrics.UNKNOWN_LABELS.labels(self._name).inc()
@@ -133,7 +132,7 @@ class CorrectionWork:
             input = decode_input(record.value, self._stream.fields.names, self._stream.max_bytes)
         except BadRecord:
             return None
-        return input.raw if id == (input.id or place(source_of(record))) else None
+        return input.raw if id == (input.id or str(source_of(record))) else None
 
 
 def _is_correction(record: ConsumerRecord) -> bool:

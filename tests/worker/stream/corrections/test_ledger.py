@@ -10,7 +10,7 @@ from schemas.corrections import correct, decode_correction
 from schemas.records import BadRecord, encode
 from tests.support.learning import decided, holders
 from worker.stream.corrections.forwarding import forward
-from worker.stream.corrections.ledger import Entry, rule
+from worker.stream.corrections.ledger import Entry, resolve
 
 STREAM = Stream(topic="in", model="m", routes={label: f"dept.{label}" for label in "abcd"})
 REVIEW = STREAM.review_topic
@@ -45,13 +45,14 @@ class World:
         batch, known = self.waiting, list(self.log)
         self.waiting = list(batch) if crash else []
         for entry in batch:
-            record, ruling = self.log[entry], rule(entry, known, known[0].offset >= self.compacted_below)
-            if ruling.action == "forward":
+            record = self.log[entry]
+            resolution = resolve(entry, known, known[0].offset >= self.compacted_below)
+            if resolution.action == "forward":
                 self.arrived += forward(read(record), bytes(record.message), STREAM)
-            elif ruling.action == "restate":
+            elif resolution.action == "restate":
                 self.send(replace(record, revision=record.revision + 1, restated=True), entry.partition)
-            elif ruling.action == "repeat_winner":
-                self.send(self.log[ruling.winner], entry.partition)
+            elif resolution.action == "repeat_winner":
+                self.send(self.log[resolution.winner], entry.partition)
 
     def settle(self):
         for _ in range(6):

@@ -16,16 +16,16 @@ from schemas.config import Config
 from schemas.errors import PaidanError
 from worker.kafka.topics import check_topics
 from worker.process.logs import start_logging
-from worker.process.monitor import Report, check_expiry, report_on, serve_http, watch
+from worker.process.monitor import Health, check_expiry, health_of, monitoring_endpoints, watch
 from worker.stream.corrections.loop import CorrectionLoop
 from worker.stream.loop import Loop, StreamLoop
-from worker.stream.serving import Serving
+from worker.stream.reloading import ModelReloader
 
 log = logging.getLogger(__name__)
 
 EXIT_SECONDS = 10
 
-Monitoring = Callable[[Callable[[], Report]], AbstractContextManager[None]]
+Monitoring = Callable[[Callable[[], Health]], AbstractContextManager[None]]
 
 
 def tune_interpreter() -> None:
@@ -38,7 +38,7 @@ def tune_interpreter() -> None:
 
 def run_worker(config: Config) -> None:
     start_logging()
-    run_until_signalled(partial(serve, config))
+    run_until_signalled(partial(run_streams, config))
 
 
 def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
@@ -65,15 +65,15 @@ def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[None]]) -> Non
     asyncio.run(until_signalled())
 
 
-async def serve(config: Config, stop: asyncio.Event, monitoring: Monitoring | None = None) -> None:
+async def run_streams(config: Config, stop: asyncio.Event, monitoring: Monitoring | None = None) -> None:
     """Returns once `stop` is set and all that was taken is committed."""
-    monitoring = monitoring or partial(serve_http, config.monitor)
+    monitoring = monitoring or partial(monitoring_endpoints, config.monitor)
     with unwrapped():
         async with asyncio.TaskGroup() as tasks:
-            serving = tasks.create_task(_serve(config, stop, monitoring))
+            running = tasks.create_task(_run_loops(config, stop, monitoring))
             await stop.wait()
             log.info("stopping")
-            if not (await asyncio.wait([serving], timeout=config.worker.shutdown_seconds))[0]:
+            if not (await asyncio.wait([running], timeout=config.worker.shutdown_seconds))[0]:
                 raise PaidanError(
                     f"Could not finish within {config.worker.shutdown_seconds:g} s of being told to stop: "
                     "Kafka or the model is not answering. What was not committed will be read again."
@@ -92,16 +92,16 @@ def unwrapped() -> Iterator[None]:
         raise error from None
 
 
-async def _serve(config: Config, stop: asyncio.Event, monitoring: Monitoring) -> None:
+async def _run_loops(config: Config, stop: asyncio.Event, monitoring: Monitoring) -> None:
     loops: list[Loop] = []
     # Streams take turns on one thread, a bounded batch each, so a busy one cannot starve another.
     model_thread = ThreadPoolExecutor(1, "model")
-    with monitoring(partial(report_on, loops, config.monitor)), ExitStack() as followers:
+    with monitoring(partial(health_of, loops, config.monitor)), ExitStack() as followers:
         await check_topics(config)
         # Models load before the group is joined, so that a slow load holds up no partition.
-        servings = {name: Serving(config, name) for name in config.streams}
+        reloaders = {name: ModelReloader(config, name) for name in config.streams}
         works = {
-            name: await asyncio.wrap_future(model_thread.submit(servings[name].first)) for name in servings
+            name: await asyncio.wrap_future(model_thread.submit(reloaders[name].first)) for name in reloaders
         }
         await check_expiry(config)
         gc.freeze()  # or every full collection would walk all that was imported
@@ -109,7 +109,7 @@ async def _serve(config: Config, stop: asyncio.Event, monitoring: Monitoring) ->
         for name, stream in config.streams.items():
             # Popped, so that nothing here keeps a version in memory once it is swapped out.
             routing = StreamLoop(config, name, works.pop(name), model_thread)
-            followers.enter_context(servings[name].following(routing.swap))
+            followers.enter_context(reloaders[name].following(routing.swap))
             loops += [routing] if stream.shadow else [routing, CorrectionLoop(config, name)]
         async with asyncio.TaskGroup() as tasks:
             watchers = [tasks.create_task(watch(config, loop, stop)) for loop in loops]

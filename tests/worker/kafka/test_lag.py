@@ -5,7 +5,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import KafkaTimeoutError, NodeNotReadyError
 from aiokafka.structs import OffsetAndMetadata
 
-from worker.kafka.backlog import read_backlog
+from worker.kafka.lag import read_backlog
 
 
 def test_lag_is_measured_through_each_stage_of_a_brokers_restart():

@@ -1,4 +1,4 @@
-"""Chooses the version that a stream serves: the current one, or failing that the last good one."""
+"""Chooses the version that a stream routes with: the current one, or failing that the last good one."""
 
 import gc
 import logging
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 60  # a version that was still being copied may be whole by then
 
 
-class Serving:
+class ModelReloader:
     def __init__(self, config: Config, name: str) -> None:
         self._name, self._stream, self._settings = name, config.streams[name], config.worker
         self._folder = ModelFolder(self._stream.model)
@@ -88,7 +88,7 @@ class Serving:
     def _take(self, work: BatchWork, runtime: str, held: ExitStack) -> BatchWork:
         self._held.close()
         self._held, self._version = held, work.version
-        self._held.enter_context(metrics.serving(self._name, work.version, runtime))
+        self._held.enter_context(metrics.model_in_use(self._name, work.version, runtime))
         self._accept()
         log.info("model ready", extra={"stream": self._name, "version": work.version, "runtime": runtime})
         return work

@@ -20,7 +20,7 @@ class Model(Protocol):
     def decide(self, messages: Sequence[Message]) -> list[Decision]: ...
 
 
-class Guard:
+class FaultIsolator:
     def __init__(self, model: Model, max_errors: int) -> None:
         self.model = model
         self._max_errors = max_errors

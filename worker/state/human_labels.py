@@ -17,9 +17,8 @@ from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, encode
 from schemas.stored import StoredRow
-from worker.kafka.backlog import read_bounds
 from worker.kafka.clients import open_admin, open_consumer
-from worker.kafka.reading import read_between
+from worker.kafka.reading import read_between, read_bounds
 from worker.state.redis import DAY, HOUR, StreamStore
 
 Change = tuple[str, StoredRow | None]  # a field, and its row or None to delete it
@@ -43,7 +42,7 @@ def corrected_tally(hour: int) -> str:
     return f"corrected:{hour}"
 
 
-class People(StreamStore):
+class HumanLabels(StreamStore):
     @property
     def _labels(self) -> str:
         return f"{self.prefix}people"

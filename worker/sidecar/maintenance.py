@@ -15,8 +15,8 @@ from schemas.config import Config
 from schemas.stored import Outcome
 from worker.sidecar.launch import Busy, Retraining, last_attempt, settle_crashes, start_retraining
 from worker.state.audits import AuditSample
+from worker.state.human_labels import HumanLabels
 from worker.state.overview import Overview, overview
-from worker.state.people import People
 from worker.state.pool import Pool
 from worker.state.recent import Recent
 from worker.state.redis import HOUR
@@ -39,24 +39,25 @@ LAST_RUN = _gauge("last_retraining", "1 for the outcome of the latest run", "out
 LAST_TICK = _gauge("sidecar_last_success_seconds", "When the sidecar last reached Kafka and Redis")
 
 
-class Upkeep:
+class Maintenance:
     def __init__(self, client: Any, path: Path, config: Config, name: str) -> None:
         self.name, self._client, self._path, self._config = name, client, path, config
         self._folder = ModelFolder(config.streams[name].model)
         self.retraining: Retraining | None = None
-        self._said: dict[str, object] = {}
-        self._swept: frozenset[str] = frozenset()
+        self._warned: dict[str, object] = {}
+        self._erased: frozenset[str] = frozenset()
 
     async def tick(self) -> None:
-        now, place = time.time(), (self._client, self._config, self.name)
-        await People(*place).catch_up()
+        now, client, config = time.time(), self._client, self._config
+        await HumanLabels(client, config, self.name).catch_up()
         # `forget` can miss a message that was on its way into Redis, or run while Redis is down.
         forgotten = self._folder.forgotten.ids()
-        for store in (Pool(*place), AuditSample(*place), Recent(*place)):
+        for kind in (Pool, AuditSample, Recent):
+            store = kind(client, config, self.name)
             await store.expire(now)
-            await store.drop(forgotten - self._swept)
-        self._swept = forgotten
-        found = await overview(*place, now)
+            await store.drop(forgotten - self._erased)
+        self._erased = forgotten
+        found = await overview(client, config, self.name, now)
         self._report(found)
         self._watch_runs()
         self._retrain_if_due(found)
@@ -78,14 +79,14 @@ class Upkeep:
             shift = found.drift.get(measure)
             DRIFT.labels(self.name, measure).set(shift.size if shift else float("nan"))
             DRIFTED.labels(self.name, measure).set(measure in found.drifted)
-        self._say_once("drift", measures=found.drifted)
+        self._warn_once("drift", measures=found.drifted)
         # Only their number: a label that nobody configured is a person's free text.
-        self._say_once("corrections name labels that have no route", labels=len(found.unknown_labels))
+        self._warn_once("corrections name labels that have no route", labels=len(found.unknown_labels))
 
-    def _say_once(self, event: str, **facts: object) -> None:
-        if self._said.get(event) != facts and all(facts.values()):
+    def _warn_once(self, event: str, **facts: object) -> None:
+        if self._warned.get(event) != facts and all(facts.values()):
             log.warning(event, extra={"stream": self.name, **facts})
-        self._said[event] = facts
+        self._warned[event] = facts
 
     def _watch_runs(self) -> None:
         reports = RunReports(self._folder)

@@ -1,21 +1,15 @@
 """How far a consumer group is behind, as Kafka sees it."""
 
-import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from schemas.config import Kafka
-from worker.kafka.clients import Offsets, deadline
+from worker.kafka.clients import Offsets, until_answered
 from worker.kafka.reading import read_between
-from worker.kafka.topics import partitions_of
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,10 +32,10 @@ async def read_backlog(
     if not partitions:
         return Backlog({}, {}, {}, 0, [])
     # Before the commits, lest progress look like expiry.
-    firsts = await _patiently(lambda: reader.beginning_offsets(partitions))
+    firsts = await until_answered(lambda: reader.beginning_offsets(partitions))
     # Empty while a broker loads its groups: aiokafka overlooks that error.
-    found = await _patiently(lambda: admin.list_consumer_group_offsets(group, partitions=partitions))
-    ends = await _patiently(lambda: reader.end_offsets(partitions))
+    found = await until_answered(lambda: admin.list_consumer_group_offsets(group, partitions=partitions))
+    ends = await until_answered(lambda: reader.end_offsets(partitions))
     commits = {partition: commit for partition, commit in found.items() if commit.offset >= 0}
     return Backlog(
         firsts=firsts,
@@ -50,28 +44,6 @@ async def read_backlog(
         expired=sum(max(0, firsts[partition] - commit.offset) for partition, commit in commits.items()),
         versions=sorted({commit.metadata for commit in commits.values() if commit.metadata}),
     )
-
-
-async def read_bounds(
-    admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, kafka: Kafka, topics: Collection[str]
-) -> tuple[Offsets, Offsets]:
-    """The first and the end offset of each of the topics' partitions."""
-    async with deadline(kafka, f"measuring {', '.join(topics)}"):
-        partitions = await _patiently(lambda: partitions_of(admin, topics))
-        firsts = await _patiently(lambda: reader.beginning_offsets(partitions))
-        return firsts, await _patiently(lambda: reader.end_offsets(partitions))
-
-
-async def _patiently(ask: Callable[[], Awaitable[T]]) -> T:
-    """Asks until there is an answer that is not empty."""
-    while True:
-        try:
-            if answer := await ask():
-                return answer
-        except KafkaError as error:
-            if not (error.retriable or isinstance(error, KafkaTimeoutError)):
-                raise
-        await asyncio.sleep(0.2)
 
 
 async def oldest_age(reader: AIOKafkaConsumer, kafka: Kafka, backlog: Backlog) -> float:

@@ -14,7 +14,7 @@ from tests.support import toy
 from tests.support.learning import AIR, ROADS, SCHOOLS, decided, paidan, pool_of, send_corrections, with_redis
 from worker.sidecar.collecting import Collector
 from worker.sidecar.job import collected
-from worker.state.people import People
+from worker.state.human_labels import HumanLabels
 
 
 def labels(town):
@@ -23,13 +23,13 @@ def labels(town):
 
 def wipe(town):
     async def delete(client, config, name):
-        await client.delete(*await client.keys(f"{People(client, config, name).prefix}*"))
+        await client.delete(*await client.keys(f"{HumanLabels(client, config, name).prefix}*"))
 
     with_redis(town, delete)
 
 
 def collect(town, records):
-    with_redis(town, lambda *place: Collector(*place).collect([(time.time(), each) for each in records]))
+    with_redis(town, lambda *args: Collector(*args).collect([(time.time(), each) for each in records]))
 
 
 def test_the_latest_wins_an_unknown_label_is_reported_and_the_topic_rebuilds_them(town):
@@ -52,7 +52,7 @@ def test_the_latest_wins_an_unknown_label_is_reported_and_the_topic_rebuilds_the
 def test_a_wipe_in_the_middle_of_catching_up_loses_nothing(town, monkeypatch):
     town.create(partitions=3)
     send_corrections(town, [correct(decided(row), "li") for row in toy.rows(30)])
-    apply, calls = People._apply, []
+    apply, calls = HumanLabels._apply, []
 
     async def wiped_once(self, *arguments):
         calls.append(1)
@@ -60,7 +60,7 @@ def test_a_wipe_in_the_middle_of_catching_up_loses_nothing(town, monkeypatch):
             await self.client.delete(f"{self.prefix}people")
         await apply(self, *arguments)
 
-    monkeypatch.setattr(People, "_apply", wiped_once)
+    monkeypatch.setattr(HumanLabels, "_apply", wiped_once)
     assert len(labels(town)) == pool_of(town)["corrections"] == 30
 
 
