@@ -38,7 +38,7 @@ class Bert512:
             heads = (own.num_attention_heads, -1)
             query, key, value = (part(hidden).unflatten(1, heads) for part in (own.query, own.key, own.value))
             hidden = self._after_attention(layer, layout.attend(query, key, value, False).flatten(1), hidden)
-        return self._model.classifier(bert.pooler(layout.firsts(hidden)[:, None]))
+        return self._model.classifier(bert.pooler(layout.first_tokens(hidden)[:, None]))
 
     def labels(self, forward: Forward, messages: Sequence[Message]) -> list[str]:
         numbers = _classify(forward, self._tokenise(messages), BUDGETS[0])

@@ -9,31 +9,29 @@ class FileSummary(msgspec.Struct, frozen=True):
     labelled: int
 
 
-class Unreadable(msgspec.Struct, frozen=True):
+class UnreadableRow(msgspec.Struct, frozen=True):
     place: str
     problem: str
 
 
-class Sighting(msgspec.Struct, frozen=True):
-    """One row."""
-
+class RowReference(msgspec.Struct, frozen=True):
     place: str
     id: str
     label: str | None
 
 
-class Group(msgspec.Struct, frozen=True):
+class RepeatedRows(msgspec.Struct, frozen=True):
     excerpt: str  # masked
     identical: bool  # apart from spacing, letter case and masked numbers
-    rows: list[Sighting]
+    rows: list[RowReference]
 
 
-class Spellings(msgspec.Struct, frozen=True):
+class SimilarLabels(msgspec.Struct, frozen=True):
     rarer: str
     commoner: str
 
 
-class SharedRows(msgspec.Struct, frozen=True):
+class FileOverlap(msgspec.Struct, frozen=True):
     """So many rows of one file have a near-duplicate in another."""
 
     path: str
@@ -41,8 +39,8 @@ class SharedRows(msgspec.Struct, frozen=True):
     rows: int
 
 
-class Suspect(msgspec.Struct, frozen=True):
-    row: Sighting
+class Mislabel(msgspec.Struct, frozen=True):
+    row: RowReference
     excerpt: str
     likelier: str
     confidence: float  # in the likelier label
@@ -51,11 +49,11 @@ class Suspect(msgspec.Struct, frozen=True):
 class Findings(msgspec.Struct, frozen=True):
     files: list[FileSummary]
     labels: dict[str, int]
-    unreadable: list[Unreadable]
-    duplicates: list[Group]
-    conflicts: list[Group]
-    repeated_ids: list[Group]
-    similar_labels: list[Spellings]
+    unreadable: list[UnreadableRow]
+    duplicates: list[RepeatedRows]
+    conflicts: list[RepeatedRows]
+    repeated_ids: list[RepeatedRows]
+    similar_labels: list[SimilarLabels]
     tiny_labels: dict[str, int]  # with the rows of each
-    overlap: list[SharedRows]
-    mislabels: list[Suspect] | None  # the likeliest first; None with too few labelled rows to judge
+    overlap: list[FileOverlap]
+    mislabels: list[Mislabel] | None  # the likeliest first; None with too few labelled rows to judge

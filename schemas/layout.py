@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-Role = Literal["id", "title", "text", "label", "date"]
+ColumnRole = Literal["id", "title", "text", "label", "date"]
 
 
 @dataclass(frozen=True)
 class Layout:
     # For each role, the names that its column has in one file or another. "" says that there is none.
-    columns: dict[Role, tuple[str, ...]] = field(default_factory=dict)
+    columns: dict[ColumnRole, tuple[str, ...]] = field(default_factory=dict)
     sheets: tuple[str, ...] = ()  # "*" is all that hold messages
     encoding: str | None = None
 

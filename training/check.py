@@ -9,7 +9,7 @@ import numpy as np
 
 from models.text.masking import masked
 from schemas.errors import PaidanError
-from schemas.findings import FileSummary, Findings, Spellings, Suspect, Unreadable
+from schemas.findings import FileSummary, Findings, Mislabel, SimilarLabels, UnreadableRow
 from schemas.layout import AUTOMATIC, Layout
 from training.data.duplicates import near_duplicate_groups
 from training.data.mislabels import Opinions, similar_labels
@@ -29,7 +29,7 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC) -> Findings:
     ]
     for file, summary in zip(files, summaries, strict=True):
         if summary.labelled:  # `train` would stop at the others
-            bad += [row.source.without_label(row.line) for row in file if row.label is None]
+            bad += [row.table.without_label(row.line) for row in file if row.label is None]
 
     messages = [masked(row.message) for row in rows]
     groups = near_duplicate_groups(messages)
@@ -42,17 +42,17 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC) -> Findings:
     opinions = Opinions(examples, len(labels))
     similar = similar_labels(labels, opinions)
     suspects = [
-        Suspect(repeats.sighting(labelled[n]), repeats.excerpt(labelled[n]), labels[likelier], confidence)
+        Mislabel(repeats.reference(labelled[n]), repeats.excerpt(labelled[n]), labels[likelier], confidence)
         for n, likelier, confidence in opinions.suspects(similar)
     ]
     return Findings(
         files=summaries,
         labels=sizes,
-        unreadable=[Unreadable(each.place, each.problem) for each in bad],
+        unreadable=[UnreadableRow(each.place, each.problem) for each in bad],
         duplicates=repeats.duplicates(conflicting=False),
         conflicts=repeats.duplicates(conflicting=True),
         repeated_ids=repeats.repeated_ids(),
-        similar_labels=[Spellings(labels[rarer], labels[commoner]) for rarer, commoner in similar],
+        similar_labels=[SimilarLabels(labels[rarer], labels[commoner]) for rarer, commoner in similar],
         tiny_labels=dict(compress(sizes.items(), ~opinions.proven)),
         overlap=repeats.overlap(summaries),
         mislabels=suspects if opinions.probabilities is not None else None,

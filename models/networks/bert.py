@@ -12,7 +12,7 @@ import msgspec
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.networks.packing import Layout
+from models.networks.packing import Packing
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": F.gelu,
@@ -68,12 +68,12 @@ class Layer(nn.Module):
         self.output_norm = nn.LayerNorm(shape.width, shape.embeddings.epsilon)
         self.dropout = nn.Dropout(DROPOUT)
 
-    def forward(self, hidden: Tensor, layout: Layout, firsts_only: bool = False) -> Tensor:
+    def forward(self, hidden: Tensor, packing: Packing, cls_only: bool = False) -> Tensor:
         by_head = (-1, self.heads, self.head_width)
         key, value = self.key(hidden).view(by_head), self.value(hidden).view(by_head)
-        if firsts_only:
-            hidden = layout.firsts(hidden)
-        context = layout.attend(self.query(hidden).view(by_head), key, value, firsts_only)
+        if cls_only:
+            hidden = packing.first_tokens(hidden)
+        context = packing.attend(self.query(hidden).view(by_head), key, value, cls_only)
         hidden = self.attended_norm(hidden + self.dropout(self.attended(context.flatten(1))))
         return self.output_norm(hidden + self.dropout(self.contract(self.activation(self.expand(hidden)))))
 
@@ -89,18 +89,18 @@ class BertClassifier(nn.Module):
         self.dropout = nn.Dropout(DROPOUT)
         self.head = nn.Linear(shape.width, shape.labels)
 
-    def lower(self, ids: Tensor, layout: Layout, depth: int) -> Tensor:
+    def lower(self, ids: Tensor, packing: Packing, depth: int) -> Tensor:
         """Every token's state after the first `depth` layers."""
-        hidden = self.dropout(self.widen(self.embeddings(ids, layout.positions)))
+        hidden = self.dropout(self.widen(self.embeddings(ids, packing.positions)))
         for layer in self.layers[:depth]:
-            hidden = layer(hidden, layout)
+            hidden = layer(hidden, packing)
         return hidden
 
-    def upper(self, hidden: Tensor, layout: Layout, depth: int) -> Tensor:
+    def upper(self, hidden: Tensor, packing: Packing, depth: int) -> Tensor:
         """Logits, from the states that `lower` gave for this depth."""
         for layer in self.layers[depth:-1]:
-            hidden = layer(hidden, layout)
-        return self.head(self.dropout(self.layers[-1](hidden, layout, firsts_only=True)))
+            hidden = layer(hidden, packing)
+        return self.head(self.dropout(self.layers[-1](hidden, packing, cls_only=True)))
 
-    def forward(self, ids: Tensor, layout: Layout) -> Tensor:
-        return self.upper(self.lower(ids, layout, 0), layout, 0)
+    def forward(self, ids: Tensor, packing: Packing) -> Tensor:
+        return self.upper(self.lower(ids, packing, 0), packing, 0)

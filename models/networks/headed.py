@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from models.networks.bert import BertClassifier, BertShape
 from models.networks.dpcnn import KERNELS, Dpcnn
 from models.networks.layers import BiGru
-from models.networks.packing import Layout
-from models.networks.pooling import FEATURES, AttentionPool
+from models.networks.packing import Packing
 
 GRU_WIDTH, GRU_LAYERS = 256, 2  # of EGC, in E3W's section 2.2.3
+QUERIES, QUERY_WIDTH = 32, 16
+FEATURES = QUERIES * QUERY_WIDTH
+_TOKEN_DROPOUT = 0.1
 
 Head = Literal["attention", "dpcnn", "egc"]
 
@@ -21,6 +23,25 @@ Head = Literal["attention", "dpcnn", "egc"]
 class HeadedShape(BertShape, frozen=True, tag="headed-bert"):
     head: Head
     pools: int = 1  # of the attention head
+
+
+class AttentionPool(nn.Module):
+    """Learnt queries pick out the tokens that matter. On stored states, this trains in seconds."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.queries = nn.Linear(inputs, QUERIES, bias=False)
+        self.values = nn.Parameter(torch.randn(QUERIES, inputs, QUERY_WIDTH) * 0.02)
+        self.bias = nn.Parameter(torch.zeros(FEATURES))
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        if self.training:
+            mask = mask & (torch.rand(mask.shape, device=mask.device) > _TOKEN_DROPOUT)
+            mask[:, 0] = True
+        attention = self.queries(states).masked_fill(~mask.unsqueeze(2), -1e4).softmax(1)
+        pooled = attention.transpose(1, 2) @ states
+        values = torch.einsum("bqd,qdw->bqw", pooled, self.values)
+        return nn.functional.gelu(values.flatten(1) + self.bias)
 
 
 class HeadedBert(BertClassifier):
@@ -36,10 +57,10 @@ class HeadedBert(BertClassifier):
             readers, width = [Dpcnn(shape.width, upgrade=False)], KERNELS
         self.readers, self.head = nn.ModuleList(readers), nn.Linear(width, shape.labels)
 
-    def upper(self, hidden: Tensor, layout: Layout, depth: int) -> Tensor:
+    def upper(self, hidden: Tensor, packing: Packing, depth: int) -> Tensor:
         for layer in self.layers[depth:]:
-            hidden = layer(hidden, layout)
-        states, mask = layout.rectangle(hidden)
+            hidden = layer(hidden, packing)
+        states, mask = packing.padded(hidden)
         return self.head(self.dropout(torch.cat([reader(states, mask) for reader in self.readers], 1)))
 
 
@@ -53,10 +74,10 @@ def with_head(encoder: BertClassifier, head: Head, pools: int = 1) -> HeadedBert
 
 
 @torch.no_grad()
-def averaged(encoder: BertClassifier, twins: Sequence[HeadedBert]) -> HeadedBert:
+def averaged(encoder: BertClassifier, fold_models: Sequence[HeadedBert]) -> HeadedBert:
     """One network that gives the mean of the logits of attention heads on one frozen encoder."""
-    network = with_head(encoder, "attention", pools=len(twins))
-    network.readers = nn.ModuleList(twin.readers[0] for twin in twins)
-    network.head.weight.copy_(torch.cat([twin.head.weight for twin in twins], 1) / len(twins))
-    network.head.bias.copy_(torch.stack([twin.head.bias for twin in twins]).mean(0))
+    network = with_head(encoder, "attention", pools=len(fold_models))
+    network.readers = nn.ModuleList(each.readers[0] for each in fold_models)
+    network.head.weight.copy_(torch.cat([each.head.weight for each in fold_models], 1) / len(fold_models))
+    network.head.bias.copy_(torch.stack([each.head.bias for each in fold_models]).mean(0))
     return network.eval()

@@ -38,7 +38,7 @@ class Convolution(nn.Linear):
         return super().forward(torch.cat(windows(states, mask, self.size), 2))
 
 
-def recur(layer: nn.Module, states: Tensor) -> Tensor:
+def run_recurrent(layer: nn.Module, states: Tensor) -> Tensor:
     """In the layer's own precision, since bf16's rounding adds up along a text."""
     with torch.autocast(states.device.type, enabled=False):
         return layer(states.to(next(layer.parameters()).dtype))[0]
@@ -54,14 +54,14 @@ class BiGru(nn.Module):
         self.backwards = nn.ModuleList(nn.GRU(size, width, batch_first=True) for size in sizes)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        reverse = (mask.sum(1, keepdim=True) - mask.long().cumsum(1)).unsqueeze(
-            2
-        )  # within each row's own length
+        # Each row is reversed within its own length.
+        reverse = (mask.sum(1, keepdim=True) - mask.long().cumsum(1)).unsqueeze(2)
 
-        def turned(states: Tensor) -> Tensor:
+        def flip(states: Tensor) -> Tensor:
             return states.gather(1, reverse.expand_as(states))
 
         for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
-            ahead, behind = recur(forwards, states), turned(recur(backwards, turned(states)))
+            ahead = run_recurrent(forwards, states)
+            behind = flip(run_recurrent(backwards, flip(states)))
             states = torch.cat([ahead, behind], 2)
-        return torch.cat([turned(ahead)[:, 0], behind[:, 0]], 1)
+        return torch.cat([flip(ahead)[:, 0], behind[:, 0]], 1)

@@ -19,34 +19,34 @@ def send(array: NDArray[Any], device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=True)
 
 
-class Layout(Protocol):
+class Packing(Protocol):
     """Says which rows of a (tokens, ...) tensor belong to one sequence."""
 
     positions: Tensor
 
-    def firsts(self, tokens: Tensor) -> Tensor:
+    def first_tokens(self, tokens: Tensor) -> Tensor:
         """The first row of each sequence."""
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, cls_only: bool) -> Tensor:
         """Attention within each sequence, on (tokens, heads, width) tensors."""
 
-    def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def padded(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """A row for each sequence, padded with zeros, and the mask of what is real."""
 
 
-class Single:
+class OneSequence:
     """One sequence, of any length: the form that is exported to ONNX."""
 
     def __init__(self, ids: Tensor) -> None:
         self.positions = torch.arange(ids.shape[0])
 
-    def firsts(self, tokens: Tensor) -> Tensor:
+    def first_tokens(self, tokens: Tensor) -> Tensor:
         return tokens[:1]
 
-    def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def padded(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         return tokens[None], self.positions[None] >= 0
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, cls_only: bool) -> Tensor:
         scores = query.transpose(0, 1) @ key.permute(1, 2, 0) * float(query.shape[-1]) ** -0.5
         return (scores.softmax(-1) @ value.transpose(0, 1)).transpose(0, 1)
 
@@ -60,20 +60,20 @@ class Packed:
         self._lengths = np.array(lengths)
         self._flash = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
 
-    def firsts(self, tokens: Tensor) -> Tensor:
+    def first_tokens(self, tokens: Tensor) -> Tensor:
         return tokens[self.bounds[:-1]]
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, firsts_only: bool) -> Tensor:
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, cls_only: bool) -> Tensor:
         if self._flash and query.dtype != torch.float32 and query.shape[-1] % 8 == 0:
             each = torch.arange(len(self.bounds), dtype=torch.int32, device=query.device)
-            query_bounds, longest = (each, 1) if firsts_only else (self.bounds, self.longest)
+            query_bounds, longest = (each, 1) if cls_only else (self.bounds, self.longest)
             attended = varlen_attn(query, key, value, query_bounds, self.bounds, longest, self.longest)
             return cast(Tensor, attended)
         # Elsewhere attention alone is padded. It is a small part of a layer's work.
-        queries = query.unsqueeze(2) if firsts_only else self._pad(query)
+        queries = query.unsqueeze(2) if cls_only else self._pad(query)
         mask = self._mask[:, None, None]
         attended = F.scaled_dot_product_attention(queries, self._pad(key), self._pad(value), mask)
-        return attended.squeeze(2) if firsts_only else attended.transpose(1, 2).flatten(0, 1)[self._slots]
+        return attended.squeeze(2) if cls_only else attended.transpose(1, 2).flatten(0, 1)[self._slots]
 
     @cached_property
     def _mask(self) -> Tensor:
@@ -83,12 +83,12 @@ class Packed:
     def _slots(self) -> Tensor:
         return send(np.flatnonzero(np.arange(self.longest) < self._lengths[:, None]), self.bounds.device)
 
-    def rectangle(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def padded(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         padded = tokens.new_zeros(self._mask.numel(), *tokens.shape[1:]).index_copy_(0, self._slots, tokens)
         return padded.unflatten(0, self._mask.shape), self._mask
 
     def _pad(self, tokens: Tensor) -> Tensor:
-        return self.rectangle(tokens)[0].transpose(1, 2)
+        return self.padded(tokens)[0].transpose(1, 2)
 
 
 def pack(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Packed]:
@@ -97,7 +97,7 @@ def pack(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Packed
 
 
 def pad(sequences: Sequence[Ids], device: torch.device) -> tuple[Tensor, Tensor]:
-    """Ids as a rectangle for recurrent layers, and the mask of those that are real."""
+    """Ids padded to one length for recurrent layers, and the mask of those that are real."""
     lengths = np.array([len(sequence) for sequence in sequences])
     mask = np.arange(lengths.max()) < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)

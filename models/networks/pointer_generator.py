@@ -31,21 +31,21 @@ class PointerShape(msgspec.Struct, frozen=True, tag="pointer-generator", tag_fie
     copies: bool = True  # False is the paper's Seq4BERT ablation: no pointer and no coverage
 
 
-class Source(NamedTuple):
+class EncoderOutput(NamedTuple):
     states: Tensor  # h_i
     keys: Tensor  # W_h h_i
     mask: Tensor
 
 
-class State(NamedTuple):
+class DecoderState(NamedTuple):
     hidden: Tensor  # s_t
     cell: Tensor
     context: Tensor  # h*_t
     coverage: Tensor  # c_t, the attention spent so far
 
 
-class Step(NamedTuple):
-    state: State
+class DecoderStep(NamedTuple):
+    state: DecoderState
     attention: Tensor  # a_t
     generated: Tensor  # p_gen P_vocab
     copied: Tensor  # (1 - p_gen) a_t
@@ -76,7 +76,7 @@ class PointerGenerator(nn.Module):
         positions = torch.arange(ids.shape[1], device=ids.device) + start
         return self.dropout(self.project(self.embeddings(ids, positions)))
 
-    def encode(self, ids: Tensor, mask: Tensor) -> tuple[Source, State]:
+    def encode(self, ids: Tensor, mask: Tensor) -> tuple[EncoderOutput, DecoderState]:
         embedded = self.embed(ids)
         # Each row is reversed within its own length, so that padding never reaches a real state.
         lengths = mask.sum(1, keepdim=True)
@@ -87,9 +87,9 @@ class PointerGenerator(nn.Module):
         mean = (states * mask.unsqueeze(2)).sum(1) / lengths
         hidden, cell = self.bridge(mean).tanh().split([self.shape.width] * 2, 1)
         coverage = torch.zeros_like(mask, dtype=states.dtype)
-        return Source(states, self.key(states), mask), State(hidden, cell, mean, coverage)
+        return EncoderOutput(states, self.key(states), mask), DecoderState(hidden, cell, mean, coverage)
 
-    def step(self, previous: Tensor, source: Source, state: State) -> Step:
+    def step(self, previous: Tensor, source: EncoderOutput, state: DecoderState) -> DecoderStep:
         gates = self.decoder(torch.cat([previous, state.context, state.hidden], 1))
         admit, keep, emit, candidate = gates.split([self.shape.width] * 4, 1)
         cell = keep.sigmoid() * state.cell + admit.sigmoid() * candidate.tanh()
@@ -100,9 +100,10 @@ class PointerGenerator(nn.Module):
         p_vocab = self.vocabulary(self.dropout(torch.cat([hidden, context], 1))).softmax(1)
         p_gen = self.gate(torch.cat([context, hidden, previous], 1)).sigmoid()
         if not self.shape.copies:
-            return Step(State(hidden, cell, context, state.coverage), attention, p_vocab, 0 * attention)
-        state = State(hidden, cell, context, state.coverage + attention)
-        return Step(state, attention, p_gen * p_vocab, (1 - p_gen) * attention)
+            state = DecoderState(hidden, cell, context, state.coverage)
+            return DecoderStep(state, attention, p_vocab, 0 * attention)
+        state = DecoderState(hidden, cell, context, state.coverage + attention)
+        return DecoderStep(state, attention, p_gen * p_vocab, (1 - p_gen) * attention)
 
     def loss(self, ids: Tensor, mask: Tensor, title: Tensor, title_mask: Tensor) -> Tensor:
         """Negative log-likelihood per title token, plus the coverage penalty. A title ends in `end_id`."""
@@ -111,9 +112,8 @@ class PointerGenerator(nn.Module):
         losses = []
         for embedded, target in zip(previous.unbind(1), title.split(1, dim=1), strict=True):
             step = self.step(embedded, source, state)
-            p_target = (step.generated * (self.words == target)).sum(1) + (step.copied * (ids == target)).sum(
-                1
-            )
+            p_generated = (step.generated * (self.words == target)).sum(1)
+            p_target = p_generated + (step.copied * (ids == target)).sum(1)
             repeated = torch.minimum(step.attention, state.coverage).sum(1)
             losses.append(COVERAGE_WEIGHT * repeated - (p_target + 1e-8).log())
             state = step.state
@@ -135,10 +135,10 @@ class PointerGenerator(nn.Module):
         for position in range(self.shape.summary_tokens):
             step = self.step(self.embed(word, position).flatten(1), source, state)
             p_word = nothing.scatter_add(1, scored, torch.cat([step.generated, step.copied], 1))
-            followers = torch.where(
-                written == written[:, -1:], torch.cat([written[:, 1:], written[:, :1]], 1), written[:, :1]
-            )
-            slot = p_word.scatter(1, followers, -1.0).argmax(1, keepdim=True)
+            # Ban each word that has followed the last one before. Elsewhere ban the start, as a filler.
+            following = torch.cat([written[:, 1:], written[:, :1]], 1)
+            banned = torch.where(written == written[:, -1:], following, written[:, :1])
+            slot = p_word.scatter(1, banned, -1.0).argmax(1, keepdim=True)
             word = choices.gather(1, slot)
             weight, place = (step.attention * (ids == word)).max(1, keepdim=True)
             copied_from.append(torch.where(weight > 0, place, -1))

@@ -8,7 +8,7 @@ import msgspec
 import torch
 from torch import Tensor, nn
 
-from models.networks.packing import Layout
+from models.networks.packing import Packing
 from models.text.attributes import ATTRIBUTES, FIXED_POINT
 
 CONTEXT = 8
@@ -41,5 +41,5 @@ class StackNet(nn.Module):
         end = self.shape.dimension
         return self.head(torch.cat([self.reduce(features[:, :end]), features[:, end:]], 1))
 
-    def forward(self, numbers: Tensor, layout: Layout) -> Tensor:
-        return self.logits(*layout.rectangle(numbers))
+    def forward(self, numbers: Tensor, packing: Packing) -> Tensor:
+        return self.logits(*packing.padded(numbers))

@@ -3,7 +3,7 @@
 import msgspec
 from torch import Tensor, nn
 
-from models.networks.packing import Layout
+from models.networks.packing import Packing
 from schemas.recipe import NetworkName
 
 
@@ -37,5 +37,5 @@ class TextNetwork(nn.Module):
     def logits(self, ids: Tensor, mask: Tensor) -> Tensor:
         return self.head(self.dropout(self.features(ids, mask)))
 
-    def forward(self, ids: Tensor, layout: Layout) -> Tensor:
-        return self.logits(*layout.rectangle(ids))
+    def forward(self, ids: Tensor, packing: Packing) -> Tensor:
+        return self.logits(*packing.padded(ids))

@@ -12,14 +12,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.networks.layers import Convolution, blank_padding, max_over_time, recur, windows
+from models.networks.layers import Convolution, blank_padding, max_over_time, run_recurrent, windows
 from models.networks.text import TextNetwork, TextShape
 
 GROWTH = (1, 2, 4, 8, 8)  # each block's kernels, as a multiple of `width`: 64 to 512 in the paper
 AVERAGE_POOLS, KEPT = 3, (16, 8)
 
 
-class Block(nn.Module):
+class ResidualBlock(nn.Module):
     """Two convolutions with batch norm, and a shortcut around them."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -41,7 +41,7 @@ class Udcnn(nn.Module):
     def __init__(self, dimension: int, width: int) -> None:
         super().__init__()
         widths = [dimension, *(width * growth for growth in GROWTH)]
-        self.blocks = nn.ModuleList(Block(*pair) for pair in pairwise(widths))
+        self.blocks = nn.ModuleList(ResidualBlock(*pair) for pair in pairwise(widths))
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         for block in self.blocks[:AVERAGE_POOLS]:
@@ -60,7 +60,7 @@ class Lstm(nn.Module):
         self.lstm = nn.LSTM(dimension, 4 * width, batch_first=True)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        return max_over_time(recur(self.lstm, states), mask)
+        return max_over_time(run_recurrent(self.lstm, states), mask)
 
 
 _HALVES = {"udcnn": (Udcnn, GROWTH[-1] * KEPT[-1]), "lstm": (Lstm, 4)}  # with their features per `width`

@@ -7,10 +7,11 @@ the citizen's own words.
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from models.text.simplified import to_simplified
 
 MAX_CHARACTERS = 20_000
 SPACE = ord(" ")
@@ -31,9 +32,7 @@ def _fold(character: str) -> str:
 def _table() -> NDArray[np.uint32]:
     table = np.arange(0x110000, dtype=np.uint32)
     table[:0x10000] = [ord(_fold(chr(point))) for point in range(0x10000)]
-    lines = (Path(__file__).parent / "data" / "simplified.txt").read_text(encoding="utf-8").splitlines()
-    for pair in " ".join(line for line in lines if not line.startswith("#")).split():
-        table[ord(pair[0])] = ord(pair[1])  # Traditional Chinese is read as Simplified
+    table[list(to_simplified())] = list(to_simplified().values())
     return table
 
 

@@ -105,7 +105,6 @@ def _same_states(network: BertClassifier, original: Any, vocabulary: Vocabulary)
     (canary,) = vocabulary.tokenize([CANARIES[0].text])
     ids = vocabulary.join([canary.ids], 16)
     depth = network.shape.layers
-    expected: Tensor = original(torch.from_numpy(ids)[None], output_hidden_states=True).hidden_states[depth][
-        0
-    ]
+    hidden_states = original(torch.from_numpy(ids)[None], output_hidden_states=True).hidden_states
+    expected: Tensor = hidden_states[depth][0]
     return np.allclose(network.lower(*pack([ids], torch.device("cpu")), depth), expected, atol=2e-3)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from models.model import Ids
 from models.networks import load_network
 from models.networks.bert import Embeddings
-from models.networks.packing import Single
+from models.networks.packing import OneSequence
 from models.networks.text import TextNetwork
 from models.runtimes import Hardware
 from models.runtimes.cpu import ONNX_FILE
@@ -44,7 +44,7 @@ def export_classifier(folder: Path, canaries: Sequence[Ids], rows: Sequence[Ids]
     write_json(folder / REFERENCE_FILE, reference)
     plain = classify(network, sample)
 
-    graph = _trace(network, lambda network, ids: network(ids, Single(ids)), canaries[0])
+    graph = _trace(network, lambda network, ids: network(ids, OneSequence(ids)), canaries[0])
     _write(_quantise(graph), "int8", folder)
     tuned = Hardware("cpu").runtime.network(folder)
     logits = tuned(sample)

@@ -11,15 +11,14 @@ from typing import cast
 
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
-from training.reading.bad_rows import BadRow, OnBadRow, Tally, stop
 from training.reading.delimited import delimited_rows
 from training.reading.json_lines import json_rows
-from training.reading.row import Row
-from training.reading.text import HEAD_BYTES, Text
+from training.reading.row import BadRow, BadRowCount, OnBadRow, Row, stop
+from training.reading.text import HEAD_BYTES, TextFile
 from training.reading.web_pages import MARKUP, web_page_rows
 from training.reading.workbooks import SIGNATURES, workbook_rows
 
-__all__ = ["BadRow", "OnBadRow", "Row", "Tally", "batches", "read_labelled", "read_rows", "read_whole"]
+__all__ = ["BadRow", "BadRowCount", "OnBadRow", "Row", "batches", "read_labelled", "read_rows", "read_whole"]
 
 log = logging.getLogger(__name__)
 
@@ -44,18 +43,18 @@ def read_whole(
     path: Path, layout: Layout = AUTOMATIC, skip_bad_rows: bool = False, labelled: bool = False
 ) -> list[Row]:
     """It reads on past a bad row, so that one run tells how much is wrong."""
-    rows, tally = [], Tally()
-    for row in read_rows(path, tally, layout):
+    rows, bad_rows = [], BadRowCount()
+    for row in read_rows(path, bad_rows, layout):
         if labelled and row.label is None:
-            tally(row.source.without_label(row.line))
+            bad_rows(row.table.without_label(row.line))
         else:
             rows.append(row)
-    if tally and not (skip_bad_rows and rows):
-        more = f" {len(tally):,} rows are bad: {tally}." if len(tally) > 1 else ""
-        way_out = " --skip-bad-rows goes on without bad rows." if rows else ""
-        raise PaidanError(f"{next(iter(tally.first.values()))}{more}{way_out}")
-    if tally:
-        log.warning("Left out %s.", tally)
+    if bad_rows and not (skip_bad_rows and rows):
+        more = f" {len(bad_rows):,} rows are bad: {bad_rows}." if len(bad_rows) > 1 else ""
+        advice = " --skip-bad-rows goes on without bad rows." if rows else ""
+        raise PaidanError(f"{next(iter(bad_rows.first.values()))}{more}{advice}")
+    if bad_rows:
+        log.warning("Left out %s.", bad_rows)
     return rows
 
 
@@ -86,7 +85,7 @@ def _rows(path: Path, layout: Layout) -> Iterator[Row | BadRow]:
         if file.peek().startswith(SIGNATURES):
             yield from workbook_rows(path, file, layout)
             return
-        text = Text(path, file, layout.encoding)
+        text = TextFile(path, file, layout.encoding)
         suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
         if not text.start:
             return

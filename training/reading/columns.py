@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self, get_args
 
+from models.text.simplified import to_simplified
 from schemas.errors import PaidanError
-from schemas.layout import Layout, Role
+from schemas.layout import ColumnRole, Layout
 
-ROLES: tuple[Role, ...] = get_args(Role)
+ROLES: tuple[ColumnRole, ...] = get_args(ColumnRole)
 LONGEST_NAME = 40
 
 # What the thing is called: 留言 in 留言编号, ticket in "Ticket ID". Never the reply or the person.
@@ -21,7 +22,7 @@ _THING = (
 _LEVEL = "(?:[一二三四五1-5]级|level[1-5]|sub|main)"
 _KIND = "(?:标签|分类|类别|类目|类型|归口|label|category|class|type)"
 # 序号 and "index" are no ids: they start again in every file, and departments drop repeated ids.
-_USUAL: dict[Role, re.Pattern[str]] = {
+_USUAL: dict[ColumnRole, re.Pattern[str]] = {
     "id": re.compile(
         f"{_THING}(?:编号|单号|流水号|id)|工单号|(?:ticket|case|request|sr)(?:no|number)|uniquekey"
     ),
@@ -36,10 +37,7 @@ _USUAL: dict[Role, re.Pattern[str]] = {
     ),
     "date": re.compile("date|(?:出版|发布)?日期"),
 }
-_TRADITIONAL = str.maketrans(
-    "編號單標題內詳籤簽類級門訴來電問舉諮詢辦處責歸轉復覆體細眾發聞訪項稱別",
-    "编号单标题内详签签类级门诉来电问举咨询办处责归转复复体细众发闻访项称别",
-)
+_VARIANTS = str.maketrans("籤諮覆", "签咨复")  # which the general table leaves alone
 _REMARK = re.compile(r"\((?:必填|选填|required|optional)\)")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
@@ -47,16 +45,16 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 @lru_cache(maxsize=4096)
 def spelling(name: str) -> str:
     """The same for "Ticket ID", "ticket_id" and "ＴＩＣＫＥＴ ID*"."""
-    folded = unicodedata.normalize("NFKC", name).casefold().translate(_TRADITIONAL)
+    folded = unicodedata.normalize("NFKC", name).casefold().translate(to_simplified()).translate(_VARIANTS)
     return _PUNCTUATION.sub("", _REMARK.sub("", folded)) or folded
 
 
 @lru_cache(maxsize=4096)
-def usual_role(name: str) -> Role | None:
+def usual_role(name: str) -> ColumnRole | None:
     return next((role for role, usual in _USUAL.items() if usual.fullmatch(spelling(name))), None)
 
 
-def recognised(cells: Iterable[str], layout: Layout, roles: Sequence[Role] = ROLES) -> int:
+def count_known_names(cells: Iterable[str], layout: Layout, roles: Sequence[ColumnRole] = ROLES) -> int:
     """How many of the cells read as the name of a column with one of these roles."""
     names = [name for role in roles for name in layout.columns.get(role, ()) if name]
     given = {spelling(part) for name in names for part in (name, *name.split("+"))}
@@ -64,7 +62,7 @@ def recognised(cells: Iterable[str], layout: Layout, roles: Sequence[Role] = ROL
     return sum(usual_role(cell) in roles or spelling(cell) in given for cell in cells if len(cell) <= longest)
 
 
-def listed(names: Iterable[str]) -> str:
+def quoted(names: Iterable[str]) -> str:
     return ", ".join(repr(name[:LONGEST_NAME]) for name in names)
 
 
@@ -84,7 +82,7 @@ def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 @dataclass(frozen=True)
 class Columns:
     names: list[str]
-    chosen: dict[Role, list[int]]  # several columns may be joined
+    chosen: dict[ColumnRole, list[int]]  # several columns may be joined
 
     @classmethod
     def choose(cls, names: Sequence[str], layout: Layout, where: str) -> Self:
@@ -100,43 +98,42 @@ class Columns:
                 columns.chosen[role] = found
             elif found and role != "date":  # most recipes never read it
                 raise columns._refusal(
-                    f"{where}: any of {listed(columns.names[n] for n in found)} could be the {role}. "
+                    f"{where}: any of {quoted(columns.names[n] for n in found)} could be the {role}. "
                     f"Choose with --{role}-column NAME"
                     + (", or join some with NAME+NAME." if role in ("text", "label") else ".")
                 )
         if "text" not in columns.chosen:
             # With a column of unknown meaning, reading the titles alone would quietly ignore the messages.
-            understood = "text" in layout.columns or recognised(names, layout) == len(names)
+            understood = "text" in layout.columns or count_known_names(names, layout) == len(names)
             if "title" not in columns.chosen or not understood:
                 raise columns.lacking("text", where)
         return columns
 
-    def _named(self, role: Role, wanted: Sequence[str], where: str) -> list[int]:
+    def _named(self, role: ColumnRole, wanted: Sequence[str], where: str) -> list[int]:
         places = {spelling(name): n for n, name in reversed(list(enumerate(self.names)))}
-        for name in wanted:
+        for name in filter(None, wanted):
             if name in self.names:
                 return [self.names.index(name)]
-            for parts in (name.split("+"), [name]) if name else ():
+            for parts in (name.split("+"), [name]):
                 if all(spelling(part) in places for part in parts):
                     return [places[spelling(part)] for part in parts]
         if "" in wanted:
             return []
-        raise self._refusal(f"{where} has no column {listed(wanted)}, which --{role}-column names.")
+        raise self._refusal(f"{where} has no column {quoted(wanted)}, which --{role}-column names.")
 
-    def lacking(self, role: Role, where: str) -> PaidanError:
-        otherwise = ', or pass --text-column "" if titles are all there is' if role == "text" else ""
-        return self._refusal(
-            f"{where}: no column has a usual name for the {role}. "
-            f"Name it with --{role}-column NAME{otherwise if 'title' in self.chosen else ''}."
-        )
+    def lacking(self, role: ColumnRole, where: str) -> PaidanError:
+        advice = f"Name it with --{role}-column NAME"
+        if role == "text" and "title" in self.chosen:
+            advice += ', or pass --text-column "" if titles are all there is'
+        return self._refusal(f"{where}: no column has a usual name for the {role}. {advice}.")
 
     def _refusal(self, problem: str) -> PaidanError:
-        return PaidanError(f"{problem} The columns are: {listed(self.names)}.")
+        return PaidanError(f"{problem} The columns are: {quoted(self.names)}.")
 
-    def called(self, role: Role) -> str:
+    def called(self, role: ColumnRole) -> str:
         return "+".join(repr(self.names[place]) for place in self.chosen.get(role, ())) or repr(role)
 
-    def renamed(self) -> dict[Role, list[int]]:
+    def renamed(self) -> dict[ColumnRole, list[int]]:
         """The columns that a record holds under a standard name. A label stays under its own."""
         return {role: places for role, places in self.chosen.items() if role != "label"}
 

@@ -8,63 +8,62 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
 from schemas.records import MAX_INPUT_BYTES
-from training.reading.bad_rows import BadRow
-from training.reading.headers import SAMPLE_ROWS, Cells, Line, find_header
-from training.reading.row import Origin, Row
-from training.reading.tables import filled, table_rows
-from training.reading.text import Text
+from training.reading.headers import SAMPLE_ROWS, Cells, Line, find_header, non_blank
+from training.reading.row import BadRow, Location, Row
+from training.reading.tables import table_rows
+from training.reading.text import TextFile
 
 SEPARATORS = ",\t;|，"
 LONGEST_RECORD = 8 * MAX_INPUT_BYTES  # up to this, a row that is too large can still be stepped over
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]', re.I)
-_AS_TEXT = re.compile(
-    r'="([^"]*)"|\'(\s*[-=+@＝＋－＠].*)', re.S
-)  # the two ways to stop Excel computing a cell
+# The two ways to stop Excel computing a cell.
+_AS_TEXT = re.compile(r'="([^"]*)"|\'(\s*[-=+@＝＋－＠].*)', re.S)
 _DIGITS = re.compile(r"\d+")
 
 log = logging.getLogger(__name__)
 csv.field_size_limit(LONGEST_RECORD)
 
 
-def delimited_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
-    origin, lines = Origin(text.path, "row"), text.lines(LONGEST_RECORD)
-    if declared := _DECLARED.match(text.head):
+def delimited_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
+    location, lines = Location(text.path, "row"), text.lines(LONGEST_RECORD)
+    head, separators = text.head, SEPARATORS
+    if declared := _DECLARED.match(head):
+        head, separators = head[declared.end() :], declared[1]
         next(lines)  # Excel hides this line, and does not number it
-    head = text.head[declared.end() :] if declared else text.head
-    separator, header = max(
-        (
-            (separator, _header(head, separator, layout))
-            for separator in (declared[1] if declared else SEPARATORS)
-        ),
-        key=lambda trial: (trial[1][0], len(trial[1][1])),
-    )
-    names = header[1]
+    trials = [_try_separator(head, separator, layout) for separator in separators]
+    _, separator, names = max(trials, key=lambda trial: (trial.known_names, len(trial.cells)))
     spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
-    return table_rows(origin, _Records(origin, lines, separator, len(names), spaced), layout)
+    return table_rows(location, _CsvRows(location, lines, separator, len(names), spaced), layout)
 
 
-def _header(head: str, separator: str, layout: Layout) -> tuple[int, Cells]:
-    """With this separator: how many names are known, and the cells of their row or else of the first."""
+class _Trial(NamedTuple):
+    known_names: int
+    separator: str
+    cells: Cells  # of the header, or else of the first row
+
+
+def _try_separator(head: str, separator: str, layout: Layout) -> _Trial:
     sample: list[Line] = []
     with suppress(csv.Error):
         rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
-        sample.extend(islice(filled(enumerate(rows)), SAMPLE_ROWS))
+        sample.extend(islice(non_blank(enumerate(rows)), SAMPLE_ROWS))
     if header := find_header(sample, layout):
-        return header.recognised, sample[header.last][1]
-    return 0, sample[0][1] if sample else []
+        return _Trial(header.known_names, separator, sample[header.last][1])
+    return _Trial(0, separator, sample[0][1] if sample else [])
 
 
-class _Records:
+class _CsvRows:
     def __init__(
-        self, origin: Origin, lines: Iterator[str], separator: str, width: int, spaced: bool
+        self, location: Location, lines: Iterator[str], separator: str, width: int, spaced: bool
     ) -> None:
-        self._origin, self._lines, self._separator, self._width = origin, lines, separator, width
+        self._location, self._lines, self._separator, self._width = location, lines, separator, width
         self._spaced = spaced
-        self._taken: list[str] = []  # the lines of the record being read
+        self._row_lines: list[str] = []  # of the row being read
         self._put_back: deque[str] = deque()
         self._edges: deque[tuple[str, str]] = deque(maxlen=200)  # the first and last cells of recent rows
 
@@ -72,24 +71,22 @@ class _Records:
         reader, number, mended = self._reader(), 0, []
         while True:
             number += 1
-            self._taken.clear()
+            self._row_lines.clear()
             try:
                 if (cells := next(reader, None)) is None:
                     break
-                sound = len(self._taken) == 1 or not self._swallowed(cells)
+                well_quoted = len(self._row_lines) == 1 or not self._swallowed_rows(cells)
             except csv.Error:
-                cells, sound = [], False
-            if not sound:
-                cells, reader = self._literally(number), self._reader()
+                cells, well_quoted = [], False
+            if not well_quoted:
+                cells, reader = self._with_quotes_as_text(number), self._reader()
                 mended.append(number)
             if cells:
                 self._edges.append((cells[0], cells[-1]))
-            yield number, [_unwrapped(cell) if cell.startswith(("=", "'")) else cell for cell in cells]
+            yield number, [_unguarded(cell) if cell.startswith(("=", "'")) else cell for cell in cells]
         if mended:
-            log.warning(
-                "%s: %d with a stray quote, which was kept as text (first, row %d).",
-                *(self._origin, len(mended), mended[0]),
-            )
+            warning = "%s: %d with a stray quote, which was kept as text (first, row %d)."
+            log.warning(warning, self._location, len(mended), mended[0])
 
     def _reader(self) -> Iterator[Cells]:
         return csv.reader(self._feed(), delimiter=self._separator, skipinitialspace=self._spaced, strict=True)
@@ -98,29 +95,29 @@ class _Records:
         while line := self._put_back.popleft() if self._put_back else next(self._lines, ""):
             if len(line) >= LONGEST_RECORD - 1:
                 raise PaidanError(
-                    f"{self._origin} has a line of over {LONGEST_RECORD:,} characters. Remove it."
+                    f"{self._location} has a line of over {LONGEST_RECORD:,} characters. Remove it."
                 )
-            self._taken.append(line)
+            self._row_lines.append(line)
             yield line
 
     def _split(self, line: str) -> Cells:
         return line.rstrip("\r\n").split(self._separator)
 
-    def _swallowed(self, cells: Cells) -> bool:
+    def _swallowed_rows(self, cells: Cells) -> bool:
         """Two stray quotes make one lawful cell of all between them. Its lines then look like whole rows."""
-        if self._width < 2 or any(line.count(self._separator) != self._width - 1 for line in self._taken):
+        if self._width < 2 or any(line.count(self._separator) != self._width - 1 for line in self._row_lines):
             return False
-        rows = [self._split(line) for line in self._taken]
+        rows = [self._split(line) for line in self._row_lines]
         firsts, lasts = zip(*self._edges, (cells[0], cells[-1]), strict=True)
         return _alike([row[0] for row in rows], firsts) or _alike([row[-1] for row in rows], lasts)
 
-    def _literally(self, number: int) -> Cells:
+    def _with_quotes_as_text(self, number: int) -> Cells:
         """The record's first line with quotes as plain text, if that makes a whole row."""
-        first, *rest = self._taken
+        first, *rest = self._row_lines
         cells = self._split(first)
         if len(cells) != self._width:
             raise PaidanError(
-                f"{self._origin.place(number)}: a quote opens a cell and none closes it, so the rows "
+                f"{self._location.place(number)}: a quote opens a cell and none closes it, so the rows "
                 'after it cannot be told apart. Write each " inside a quoted cell as "", or export it again.'
             )
         self._put_back.extendleft(reversed(rest))
@@ -138,6 +135,6 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _unwrapped(cell: str) -> str:
+def _unguarded(cell: str) -> str:
     found = _AS_TEXT.fullmatch(cell)
-    return found[1] or found[2] or "" if found else cell
+    return "".join(found.groups("")) if found else cell

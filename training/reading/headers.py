@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
-from training.reading.columns import listed, recognised, usual_role
+from training.reading.columns import count_known_names, quoted, usual_role
 
 SAMPLE_ROWS = 50
 _REPLY = re.compile("答复|回复|办理|处理|回访|reply|response|resolution", re.I)
@@ -18,10 +18,18 @@ Line = tuple[int, Cells]  # with the number that the person sees beside it
 
 
 class Header(NamedTuple):
-    recognised: int
+    known_names: int
     names: list[str]
     first: int  # its rows, as positions in the sample
     last: int
+
+
+def non_blank(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if any(map(str.strip, line[1])))
+
+
+def first_rows(lines: Iterable[Line]) -> list[Line]:
+    return list(islice(non_blank(lines), SAMPLE_ROWS))
 
 
 def find_header(sample: Sequence[Line], layout: Layout) -> Header | None:
@@ -32,10 +40,10 @@ def find_header(sample: Sequence[Line], layout: Layout) -> Header | None:
         if at + 1 < len(rows) and _spans(upper, rows[at + 1]):
             names = _stacked(upper, rows[at + 1], layout)
             if names != rows[at + 1]:
-                candidates.append(Header(recognised(set(names), layout), names, at, at + 1))
-        candidates.append(Header(recognised(set(upper), layout), upper, at, at))
-    best = max(candidates, key=lambda header: header.recognised, default=None)
-    return best if best and best.recognised and not _is_a_value(best, rows, layout) else None
+                candidates.append(Header(count_known_names(set(names), layout), names, at, at + 1))
+        candidates.append(Header(count_known_names(set(upper), layout), upper, at, at))
+    best = max(candidates, key=lambda header: header.known_names, default=None)
+    return best if best and best.known_names and not _is_a_value(best, rows, layout) else None
 
 
 def no_header(where: str, sample: Sequence[Line]) -> PaidanError:
@@ -43,15 +51,15 @@ def no_header(where: str, sample: Sequence[Line]) -> PaidanError:
     return PaidanError(
         f"{where}: no row among the first {SAMPLE_ROWS} has a usual name for the text, such as 留言详情, "
         "内容 or text. Name its column with --text-column NAME, or add a row of names. "
-        f"The columns seem to be: {listed(filter(None, widest))}."
+        f"The columns seem to be: {quoted(filter(None, widest))}."
     )
 
 
 def _is_a_value(header: Header, rows: list[Cells], layout: Layout) -> bool:
     """One known word, such as "Complaint", may be a cell of a table whose names are unknown or missing."""
-    if header.recognised > 1:
+    if header.known_names > 1:
         return False
-    name = next(name for name in header.names if recognised([name], layout))
+    name = next(name for name in header.names if count_known_names([name], layout))
     width = sum(map(bool, header.names))
     rows_above = any(sum(map(bool, row)) >= max(width, 2) for row in rows[: header.first])
     recurs = any(name in row and row != header.names for row in rows[header.last + 1 :])
@@ -75,7 +83,7 @@ def _stacked(upper: Cells, lower: Cells, layout: Layout) -> Cells:
         is_reply = usual_role(below) == "text" and _REPLY.search(group)
         if not below or below == above:
             names.append(above)
-        elif counts[below] > 1 or is_reply or (usual_role(both) and not recognised([below], layout)):
+        elif counts[below] > 1 or is_reply or (usual_role(both) and not count_known_names([below], layout)):
             names.append(both)
         else:
             names.append(below)

@@ -20,10 +20,9 @@ from schemas.records import (
     field_text,
     top_level,
 )
-from training.reading.bad_rows import BadRow
 from training.reading.columns import Columns
-from training.reading.row import ROUNDED_ID, Origin, Row, Source, label_of, one_line_end
-from training.reading.text import ENCODING_ADVICE, Text
+from training.reading.row import ROUNDED_ID, BadRow, InputTable, Location, Row, label_of, unify_line_ends
+from training.reading.text import ENCODING_ADVICE, TextFile
 
 SAMPLE_OBJECTS = 50  # their keys are the file's columns
 MAX_ARRAY_CHARACTERS = 2**28
@@ -36,51 +35,47 @@ _NOT_AN_OBJECT = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 log = logging.getLogger(__name__)
 
 
-def json_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
+def json_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
     is_array = text.start.startswith(("[{", "[]"))
-    origin = Origin(text.path, "item" if is_array else "line")
+    location = Location(text.path, "item" if is_array else "line")
     objects = _items(text) if is_array else _lines(text)
     sample = list(islice(objects, SAMPLE_OBJECTS))
     keys: dict[str, msgspec.Raw] = {}
     for _, raw in sample:
         with suppress(*_NOT_AN_OBJECT):
             keys |= top_level(raw)
-    columns = Columns.choose(list(keys), layout, str(origin)) if keys else Columns([], {})
-    source = Source(origin, columns)
+    columns = Columns.choose(list(keys), layout, str(location)) if keys else Columns([], {})
+    table = InputTable(location, columns)
     label_keys = [columns.names[place] for place in columns.chosen.get("label", ())]
-    # A file that already has the standard names passes through byte for byte.
-    standard = all(columns.names[place] == name for name, place in columns.others().items()) and all(
-        [columns.names[place] for place in places] == [role] for role, places in columns.renamed().items()
-    )
-    if not standard or label_keys not in ([], ["label"]):
-        log.info("%s: %s.", origin, columns)
-    rename = _Renaming(columns)
+    rename = _KeyRenamer(columns)
+    if rename.changes_keys or label_keys not in ([], ["label"]):
+        log.info("%s: %s.", location, columns)
     if not label_keys and "label" not in layout.columns:
         label_keys = ["label"]  # it may first appear further down
 
     for number, raw in chain(sample, objects):
         try:
-            found = decode_input(raw if standard else rename(raw))
+            found = decode_input(rename(raw) if rename.changes_keys else raw)  # else byte for byte
         except BadRecord as bad:
-            yield BadRow(origin.place(number), str(bad), _ADVICE.get(bad.cause, "Mend or remove it."))
+            yield BadRow(location.place(number), str(bad), _ADVICE.get(bad.cause, "Mend or remove it."))
             continue
         if found.id and ROUNDED_ID.fullmatch(found.id):
-            yield source.rounded_id(number)
+            yield table.rounded_id(number)
         else:
             fields = top_level(raw) if label_keys else {}
             label = _label(tuple(bytes(fields.get(key, b"")) for key in label_keys))
             said = found.message
-            message = Message(one_line_end(said.text), one_line_end(said.title), said.attributes)
-            yield Row(found.id or source.id_of(number), message, label, found.raw, number, source)
+            message = Message(unify_line_ends(said.text), unify_line_ends(said.title), said.attributes)
+            yield Row(found.id or table.id_of(number), message, label, found.raw, number, table)
 
 
-def _lines(text: Text) -> Iterator[tuple[int, bytes]]:
+def _lines(text: TextFile) -> Iterator[tuple[int, bytes]]:
     for number, line in enumerate(text.lines(MAX_INPUT_BYTES + 2), start=1):
         if not line.isspace():
             yield number, line.encode(errors="surrogateescape")
 
 
-def _items(text: Text) -> Iterator[tuple[int, bytes]]:
+def _items(text: TextFile) -> Iterator[tuple[int, bytes]]:
     pieces, size = [], 0
     for piece in text.pieces():
         pieces.append(piece.removeprefix("\ufeff" if not size else "").encode(errors="surrogateescape"))
@@ -99,15 +94,19 @@ def _items(text: Text) -> Iterator[tuple[int, bytes]]:
 @lru_cache(maxsize=4096)
 def _label(tokens: tuple[bytes, ...]) -> str | None:
     """Text or a number, and never a list, an object, true or null."""
-    return label_of(
-        [field_text({"": msgspec.Raw(token)}, "") if token[:1] in b'"-0123456789' else "" for token in tokens]
-    )
+    return label_of([_text_of(token) if token[:1] in b'"-0123456789' else "" for token in tokens])
 
 
-class _Renaming:
+def _text_of(token: bytes) -> str:
+    return field_text({"label": msgspec.Raw(token)}, "label")
+
+
+class _KeyRenamer:
     def __init__(self, columns: Columns) -> None:
         self._standard = {role: [columns.names[n] for n in at] for role, at in columns.renamed().items()}
         self._others = {columns.names[place]: name for name, place in columns.others().items()}
+        roles_change = any(keys != [role] for role, keys in self._standard.items())
+        self.changes_keys = roles_change or any(key != name for key, name in self._others.items())
 
     def __call__(self, raw: bytes) -> bytes:
         try:

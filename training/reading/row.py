@@ -1,16 +1,19 @@
-"""A message as it was read, and where from."""
+"""A message as it was read, where it came from, and the rows that cannot be read."""
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from schemas.errors import PaidanError
 from schemas.message import Message
-from training.reading.bad_rows import BadRow
 from training.reading.columns import Columns
 
+_SHOWN_PROBLEMS = 5
 _INVISIBLE = "\0\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"
 _BREAK = re.compile("[\t\r\n\xa0]+")
 ROUNDED_ID = re.compile(r"\d(?:\.\d+)?[Ee]\+\d+")
@@ -21,8 +24,51 @@ MISSING = frozenset(
 )
 
 
+class BadRow(msgspec.Struct, frozen=True):
+    place: str
+    problem: str  # in the same words for every row that has it, so that they can be counted
+    advice: str = "Mend or remove the row."
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}. {self.advice}"
+
+
+OnBadRow = Callable[[BadRow], None]
+
+
+def stop(bad: BadRow) -> None:
+    raise PaidanError(str(bad))
+
+
+class BadRowCount:
+    """Counts bad rows by their problem, and keeps the first of each."""
+
+    def __init__(self, report: OnBadRow | None = None) -> None:
+        self.counts: Counter[str] = Counter()
+        self.first: dict[str, BadRow] = {}
+        self._report = report
+
+    def __call__(self, bad: BadRow) -> None:
+        self.counts[bad.problem] += 1
+        self.first.setdefault(bad.problem, bad)
+        if self._report:
+            self._report(bad)
+
+    def __len__(self) -> int:
+        return self.counts.total()
+
+    def __str__(self) -> str:
+        commonest = self.counts.most_common(_SHOWN_PROBLEMS)
+        parts = [f"{n:,} where {problem} (first, {self.first[problem].place})" for problem, n in commonest]
+        if rest := len(self) - sum(n for _, n in commonest):
+            parts.append(f"{rest:,} for other reasons")
+        return "; ".join(parts)
+
+
 @dataclass(frozen=True)
-class Origin:
+class Location:
+    """A file, or one sheet of a workbook."""
+
     path: Path
     unit: str  # what its parts are called: row, line or item
     sheet: str | None = None  # only where the workbook has several
@@ -35,26 +81,26 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Source:
-    origin: Origin
+class InputTable:
+    location: Location
     columns: Columns
 
     def id_of(self, line: int) -> str:
         """For a row that has none of its own."""
-        return ":".join(filter(None, (self.origin.path.name, self.origin.sheet, str(line))))
+        return ":".join(filter(None, (self.location.path.name, self.location.sheet, str(line))))
 
     def rounded_id(self, line: int, how: str = "to a number like 4.3E+18") -> BadRow:
         return BadRow(
-            self.origin.place(line),
+            self.location.place(line),
             f"a spreadsheet has rounded {self.columns.called('id')} {how}",
             'Export the column as text, or pass --id-column "" to number the rows instead.',
         )
 
     def without_label(self, line: int) -> BadRow:
         if "label" not in self.columns.chosen:
-            raise self.columns.lacking("label", str(self.origin))
+            raise self.columns.lacking("label", str(self.location))
         return BadRow(
-            self.origin.place(line),
+            self.location.place(line),
             f"{self.columns.called('label')} is blank, or holds no label",
             "Fill it in, or move the row to a file that `train` is given with --unlabelled.",
         )
@@ -66,21 +112,23 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     label: str | None
     raw: bytes  # as a portal would send it: JSON, with the standard names
     line: int
-    source: Source
+    table: InputTable
 
     @property
     def place(self) -> str:
-        return self.source.origin.place(self.line)
+        return self.table.location.place(self.line)
 
 
 def tidy(cell: str) -> str:
     """An id or a label without its padding, and 7 where a float column has made it 7.0."""
     cell = cell.strip().strip(_INVISIBLE).strip()
+    if cell in MISSING:
+        return ""
     whole = _WHOLE_NUMBER.fullmatch(cell)
-    return whole[1] if whole else "" if cell in MISSING else cell
+    return whole[1] if whole else cell
 
 
-def one_line_end(text: str) -> str:
+def unify_line_ends(text: str) -> str:
     """A workbook cannot keep the difference, and a message must read the same from every file."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -93,4 +141,4 @@ def label_of(levels: list[str]) -> str | None:
 
 def excerpt(text: str, characters: int) -> str:
     words = " ".join(text.split())
-    return words[:characters] + "…" * (len(words) > characters)
+    return words if len(words) <= characters else f"{words[:characters]}…"

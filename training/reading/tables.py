@@ -7,17 +7,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
 from schemas.message import DAY_ATTRIBUTES, Message
 from schemas.records import MAX_ID_BYTES, MAX_INPUT_BYTES, encode
-from training.reading.bad_rows import BadRow
-from training.reading.columns import Columns, recognised, spelling
-from training.reading.headers import SAMPLE_ROWS, Cells, Header, Line, find_header, no_header
-from training.reading.row import MISSING, ROUNDED_ID, Origin, Row, Source, label_of, one_line_end, tidy
-from training.reading.text import ENCODING_ADVICE, undecoded
+from training.reading.columns import Columns, count_known_names, spelling
+from training.reading.headers import Cells, Header, Line, find_header, first_rows, no_header, non_blank
+from training.reading.row import (
+    MISSING,
+    ROUNDED_ID,
+    BadRow,
+    InputTable,
+    Location,
+    Row,
+    label_of,
+    tidy,
+    unify_line_ends,
+)
+from training.reading.text import ENCODING_ADVICE, has_undecoded_bytes
 
 _TOTAL = re.compile(r"(?:[合总小共]\s*计|共|(?:grand |sub)?totals?)[:：\s\d,条件项个。]*(?:记录|rows)?", re.I)
 _NOTE = re.compile(
@@ -35,35 +44,33 @@ _SHOWN_LINES = 5
 log = logging.getLogger(__name__)
 
 
-def filled(lines: Iterable[Line]) -> Iterator[Line]:
-    return (line for line in lines if any(map(str.strip, line[1])))
-
-
-def table_rows(origin: Origin, lines: Iterable[Line], layout: Layout) -> Iterator[Row | BadRow]:
-    lines = filled(lines)
-    if not (sample := list(islice(lines, SAMPLE_ROWS))):
+def table_rows(location: Location, lines: Iterable[Line], layout: Layout) -> Iterator[Row | BadRow]:
+    lines = non_blank(lines)
+    if not (sample := first_rows(lines)):
         return
     if not (header := find_header(sample, layout)):
-        if any(undecoded(cell) or "\0" in cell for _, cells in sample for cell in cells):
-            raise PaidanError(f"{origin} is no table in a known encoding. Name its encoding with --encoding.")
-        raise no_header(str(origin), sample)
-    table = _Table(origin, header, sample, layout)
-    log.info("%s: %s.", origin, table.source.columns)
+        if any(has_undecoded_bytes(cell) or "\0" in cell for _, cells in sample for cell in cells):
+            raise PaidanError(f"{location} is no table in a known encoding. Name one with --encoding.")
+        raise no_header(str(location), sample)
+    parser = _RowParser(location, header, sample, layout)
+    log.info("%s: %s.", location, parser.table.columns)
     left_out = {"above the column names": [number for number, _ in sample[: header.first]]}
     for number, cells in chain(sample[header.last + 1 :], lines):
-        if reason := table.not_a_message(number, cells):
+        if reason := parser.not_a_message(number, cells):
             left_out.setdefault(reason, []).append(number)
         else:
-            yield table.row(number, cells)
+            yield parser.row(number, cells)
     for reason, numbers in left_out.items():
         if numbers:
-            shown = ", ".join(map(str, numbers[:_SHOWN_LINES])) + ", …" * (len(numbers) > _SHOWN_LINES)
-            log.warning("%s: left out %d %s (%s %s).", origin, len(numbers), reason, origin.unit, shown)
+            shown = ", ".join(map(str, numbers[:_SHOWN_LINES]))
+            if len(numbers) > _SHOWN_LINES:
+                shown += ", …"
+            log.warning("%s: left out %d %s (%s %s).", location, len(numbers), reason, location.unit, shown)
 
 
-class _Table:
-    def __init__(self, origin: Origin, header: Header, sample: list[Line], layout: Layout) -> None:
-        self._origin, self._layout = origin, layout
+class _RowParser:
+    def __init__(self, location: Location, header: Header, sample: list[Line], layout: Layout) -> None:
+        self._location, self._layout = location, layout
         body = [cells for _, cells in sample[header.last + 1 :]]
         self._width = len(header.names)
         # Some exports end the header, or each row below it, with one more separator.
@@ -75,48 +82,45 @@ class _Table:
 
         names = [name or f"column {place + 1}" for place, name in enumerate(header.names)]
         self._unnamed = {names[place] for place, name in enumerate(header.names) if not name}
-        columns = Columns.choose(names, layout, str(origin))
-        self.source = Source(origin, columns)
+        columns = Columns.choose(names, layout, str(location))
+        self.table = InputTable(location, columns)
         self._ids, self._titles, self._texts, self._labels, self._dates = (
             columns.chosen.get(role, []) for role in ("id", "title", "text", "label", "date")
         )
-        self._worded = self._titles + self._texts
+        self._title_and_text = self._titles + self._texts
         self._others = columns.others()
         self._attributes = [name for name in ("date", *DAY_ATTRIBUTES) if name in self._others]
         if self._dates:
             self._attributes.insert(0, "date")
         self._label = lru_cache(maxsize=4096)(lambda *levels: label_of(list(levels)))
-        self._zeroed: dict[str, int] = {}
+        self._zeroed: dict[str, int] = {}  # for each id that ends in zeros, the hash of its first text
 
     def not_a_message(self, number: int, cells: Cells) -> str | None:
         first = next(filter(None, map(str.strip, cells)))
-        words = [word for place in self._worded if place < len(cells) and (word := cells[place].strip())]
+        words = [word for n in self._title_and_text if n < len(cells) and (word := cells[n].strip())]
         if first in self._heading_cells and _spelled(cells) in self._headings:
             return "repeating the heading"
         if _TOTAL.fullmatch(first) and all(word == first or word.isdigit() for word in words):
             return "holding a total"
         # In the column of messages, a note could be a citizen's. Then nothing else in its row may be filled.
-        if _NOTE.match(first) and (
-            not words
-            or (self._width > 2 and all(_NOTE.match(cell) for cell in map(str.strip, cells) if cell))
-        ):
-            return "holding a note"
+        if _NOTE.match(first):
+            only_notes = all(_NOTE.match(cell) for cell in map(str.strip, cells) if cell)
+            if not words or (only_notes and self._width > 2):
+                return "holding a note"
         if not words:
             return None if any(map(_WORD.search, cells)) else "holding only punctuation"
-        if (
-            len(words[-1].encode(errors="replace")) <= _NAME_BYTES
-            and recognised(words[-1:], self._layout)
-            and recognised(set(cells), self._layout) > 1
-        ):
+        is_short = len(words[-1].encode(errors="replace")) <= _NAME_BYTES
+        is_a_name = is_short and count_known_names(words[-1:], self._layout)
+        if is_a_name and count_known_names(set(cells), self._layout) > 1:
             raise PaidanError(
-                f"{self._origin.place(number)}: a second table begins, with other columns. "
+                f"{self._location.place(number)}: a second table begins, with other columns. "
                 "Give it a file or a sheet of its own."
             )
         return None
 
     def row(self, number: int, cells: Cells) -> Row | BadRow:
         def bad(problem: str, advice: str = "Mend or remove the row.") -> BadRow:
-            return BadRow(self._origin.place(number), problem, advice)
+            return BadRow(self._location.place(number), problem, advice)
 
         if len(cells) not in self._widths or any(map(str.strip, cells[self._width :])):
             return bad(
@@ -124,7 +128,7 @@ class _Table:
                 "Put quotes around any cell that holds a separator or a line break.",
             )
         cells += [""] * (self._width - len(cells))
-        called = self.source.columns.called
+        called = self.table.columns.called
         title, text = _joined(cells, self._titles), _joined(cells, self._texts)
         if not (text.strip() or title.strip()):
             return bad(f"{called('text')} and {called('title')} are both missing or blank")
@@ -133,9 +137,9 @@ class _Table:
 
         id = "-".join(filter(None, [tidy(cells[place]) for place in self._ids]))
         if ROUNDED_ID.fullmatch(id):
-            return self.source.rounded_id(number)
+            return self.table.rounded_id(number)
         if _ZEROED.fullmatch(id) and self._zeroed.setdefault(id, hash(text)) != hash(text):
-            return self.source.rounded_id(number, "to that of an earlier row")
+            return self.table.rounded_id(number, "to that of an earlier row")
 
         # A row's number stays out of the record: tomorrow's file of the same name would repeat it as an id.
         record = {"id": id} if id and id not in _NO_ID else {}
@@ -154,8 +158,8 @@ class _Table:
         if len(id.encode()) + 2 > MAX_ID_BYTES:
             return bad(f"{called('id')} is longer than {MAX_ID_BYTES:,} bytes")
         message = Message(text, title, tuple([(name, record[name]) for name in self._attributes]))
-        id = record.get("id") or self.source.id_of(number)
-        return Row(id, message, self._label(*[cells[n] for n in self._labels]), raw, number, self.source)
+        id = record.get("id") or self.table.id_of(number)
+        return Row(id, message, self._label(*[cells[n] for n in self._labels]), raw, number, self.table)
 
 
 def _spelled(cells: Cells) -> list[tuple[int, str]]:
@@ -163,9 +167,8 @@ def _spelled(cells: Cells) -> list[tuple[int, str]]:
 
 
 def _joined(cells: Cells, places: list[int]) -> str:
-    return one_line_end(
-        "\n".join([cell for place in places if (cell := cells[place]) and cell not in MISSING])
-    )
+    parts = [cell for place in places if (cell := cells[place]) and cell not in MISSING]
+    return unify_line_ends("\n".join(parts))
 
 
 def _iso(written: str) -> str:

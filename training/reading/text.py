@@ -20,17 +20,18 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 log = logging.getLogger(__name__)
 
 
-def undecoded(text: str) -> bool:
+def has_undecoded_bytes(text: str) -> bool:
     """A byte that is not text stays in its row as a lone surrogate, so that only that row is lost."""
     return _UNDECODED.search(text) is not None
 
 
-class Text:
+class TextFile:
     def __init__(self, path: Path, file: io.BufferedReader, encoding: str | None) -> None:
         head = file.peek()
         # Cut at a space or a mark, and at an even length, so that no character is cut in two.
         whole = len(head) < HEAD_BYTES and file.seekable()
-        sample = head if whole else head[: len(head.rstrip(_WITHIN_CHARACTERS)) & ~1]
+        cut = len(head.rstrip(_WITHIN_CHARACTERS))
+        sample = head if whole else head[: cut - cut % 2]
         # Citizens' text can be as untidy as mojibake, so any encoding that decodes it is in, and UTF-8 wins.
         fitting = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
         guess = max(fitting, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)

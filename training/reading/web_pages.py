@@ -6,22 +6,21 @@ from html.parser import HTMLParser
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
-from training.reading.bad_rows import BadRow
 from training.reading.headers import Cells, Line
-from training.reading.row import Origin, Row
+from training.reading.row import BadRow, Location, Row
 from training.reading.tables import table_rows
-from training.reading.text import Text
+from training.reading.text import TextFile
 
 MARKUP = re.compile(r"<(?:[!?]|html|head|meta|style|body|div|table|workbook)", re.I)
 _SPACES = re.compile(r"[ \t\r\n]+")
 _WIDEST_SPAN = 1000
 
 
-def web_page_rows(text: Text, layout: Layout) -> Iterator[Row | BadRow]:
-    return table_rows(Origin(text.path, "row"), _lines(text), layout)
+def web_page_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
+    return table_rows(Location(text.path, "row"), _lines(text), layout)
 
 
-def _lines(text: Text) -> Iterator[Line]:
+def _lines(text: TextFile) -> Iterator[Line]:
     parser = _TableParser(text)
     for piece in text.pieces():
         try:
@@ -35,22 +34,20 @@ def _lines(text: Text) -> Iterator[Line]:
         raise PaidanError(
             f"{text.path} is XML or a web page with no table of its own. Open it, and save it as .xlsx."
         )
-    if parser.in_table:
+    if parser.open_tables:
         raise PaidanError(f"{text.path} ends inside its table, so rows are missing. Export it again.")
 
 
 class _TableParser(HTMLParser):
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: TextFile) -> None:
         super().__init__()
         self.finished: list[Line] = []
-        self.rows, self.in_table = 0, 0
+        self.rows, self.open_tables = 0, 0
         self._path = text.path
         self._cells: Cells = []
         self._pieces: list[str] | None = None  # of the open cell
         self._span = 1, 1
-        self._reaching: dict[
-            int, tuple[int, Cells]
-        ] = {}  # by column: a merged cell's last row, and its cells
+        self._merged: dict[int, tuple[int, Cells]] = {}  # by column: a merge's last row, and its cells
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "table":
@@ -59,7 +56,7 @@ class _TableParser(HTMLParser):
                     f"{self._path}, row {self.rows + 1}: a cell holds another table. "
                     "Open the file, and save it as .xlsx."
                 )
-            self.in_table, self._pieces = self.in_table + 1, None
+            self.open_tables, self._pieces = self.open_tables + 1, None
         elif tag == "tr":
             self._end_row()
         elif tag in ("td", "th"):
@@ -74,7 +71,8 @@ class _TableParser(HTMLParser):
             self._end_cell()
         elif tag in ("tr", "table"):
             self._end_row()
-            self.in_table -= tag == "table" and self.in_table > 0
+        if tag == "table" and self.open_tables:
+            self.open_tables -= 1
 
     def handle_data(self, data: str) -> None:
         if self._pieces is not None:
@@ -84,13 +82,14 @@ class _TableParser(HTMLParser):
         if self._pieces is not None:
             self._fill_from_above()
             value = _SPACES.sub(" ", "".join(self._pieces)).replace("\0", "\n").strip()
-            (down, across), self._pieces = self._span, None
+            self._pieces = None
+            down, across = self._span
             cells = [value] + [""] * (across - 1)
-            self._reaching[len(self._cells)] = self.rows + down - 1, cells
+            self._merged[len(self._cells)] = self.rows + down - 1, cells
             self._cells += cells
 
     def _fill_from_above(self) -> None:
-        while (merged := self._reaching.get(len(self._cells))) and merged[0] >= self.rows:
+        while (merged := self._merged.get(len(self._cells))) and merged[0] >= self.rows:
             self._cells += merged[1]
 
     def _end_row(self) -> None:
@@ -103,6 +102,6 @@ class _TableParser(HTMLParser):
 
 
 def _span(written: str | None) -> int:
-    return (
-        min(max(int(written), 1), _WIDEST_SPAN) if written and written.isdecimal() and len(written) < 9 else 1
-    )
+    if written and written.isdecimal() and len(written) < 9:
+        return min(max(int(written), 1), _WIDEST_SPAN)
+    return 1

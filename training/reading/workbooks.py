@@ -6,18 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from io import BufferedReader
-from itertools import islice
 from pathlib import Path
 
 import python_calamine as calamine
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
-from training.reading.bad_rows import BadRow
-from training.reading.columns import listed, recognised
-from training.reading.headers import SAMPLE_ROWS, Line, find_header, no_header
-from training.reading.row import Origin, Row
-from training.reading.tables import filled, table_rows
+from training.reading.columns import count_known_names, quoted
+from training.reading.headers import Line, find_header, first_rows, no_header
+from training.reading.row import BadRow, Location, Row
+from training.reading.tables import table_rows
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and its kin; xls, or a workbook with a password
 MAX_UNPACKED_BYTES = 2**31
@@ -31,9 +29,10 @@ def workbook_rows(path: Path, file: BufferedReader, layout: Layout) -> Iterator[
             _check_size(path, file)
         with calamine.load_workbook(file) as book:
             several = len(book.sheet_names) > 1
-            for name in _chosen(path, book, layout) if several or layout.sheets else book.sheet_names:
-                origin = Origin(path, "row", name if several else None)
-                yield from table_rows(origin, _lines(book, name), layout)
+            names = _sheets_to_read(path, book, layout) if several or layout.sheets else book.sheet_names
+            for name in names:
+                location = Location(path, "row", name if several else None)
+                yield from table_rows(location, _lines(book, name), layout)
     except calamine.PasswordError:
         raise PaidanError(f"{path} has a password. Save a copy without one.") from None
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
@@ -53,33 +52,29 @@ def _check_size(path: Path, file: BufferedReader) -> None:
     file.seek(0)
 
 
-def _chosen(path: Path, book: calamine.CalamineWorkbook, layout: Layout) -> list[str]:
+def _sheets_to_read(path: Path, book: calamine.CalamineWorkbook, layout: Layout) -> list[str]:
     if layout.sheets and "*" not in layout.sheets:
         if unknown := [name for name in layout.sheets if name not in book.sheet_names]:
-            raise PaidanError(f"{path} has no sheet {listed(unknown)}. It has: {listed(book.sheet_names)}.")
+            raise PaidanError(f"{path} has no sheet {quoted(unknown)}. It has: {quoted(book.sheet_names)}.")
         return list(dict.fromkeys(layout.sheets))
 
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
     hidden = [sheet.name for sheet in sheets if sheet.visible != calamine.SheetVisibleEnum.Visible]
-    samples = {
-        sheet.name: sample
-        for sheet in sheets
-        if sheet.name not in hidden
-        and (sample := list(islice(filled(_lines(book, sheet.name)), SAMPLE_ROWS)))
-    }
+    visible = [sheet.name for sheet in sheets if sheet.name not in hidden]
+    samples = {name: sample for name in visible if (sample := first_rows(_lines(book, name)))}
     tables = [name for name, sample in samples.items() if _holds_messages(sample, layout)]
     if len(tables) > 1 and not layout.sheets:
         raise PaidanError(
-            f"{path}: each of the sheets {listed(tables)} could hold the messages. "
+            f"{path}: each of the sheets {quoted(tables)} could hold the messages. "
             'Choose with --sheet NAME, or read them all with --sheet "*".'
         )
     if len(samples) > 1 and not tables:
         fullest = max(samples, key=lambda name: len(samples[name]))
-        raise no_header(f"{path}, sheets {listed(samples)}", samples[fullest])
+        raise no_header(f"{path}, sheets {quoted(samples)}", samples[fullest])
     tables = tables or list(samples)
     for reason, names in ("hidden", hidden), ("without messages", [n for n in samples if n not in tables]):
         if names:
-            log.warning("%s: left out %d sheet(s) %s (%s).", path, len(names), reason, listed(names))
+            log.warning("%s: left out %d sheet(s) %s (%s).", path, len(names), reason, quoted(names))
     return tables
 
 
@@ -88,7 +83,7 @@ def _holds_messages(sample: list[Line], layout: Layout) -> bool:
     header = find_header(sample, layout)
     if header is None or header.last + 1 == len(sample):
         return False
-    return recognised(header.names, layout, ("text", "title")) > 0
+    return count_known_names(header.names, layout, ("text", "title")) > 0
 
 
 def _lines(book: calamine.CalamineWorkbook, name: str) -> Iterator[Line]:
@@ -104,19 +99,20 @@ def _lines(book: calamine.CalamineWorkbook, name: str) -> Iterator[Line]:
             starting[top].append((column - left, bottom))
 
     # A department merged down five rows is the department of all five.
-    reaching: list[tuple[int, int, str]] = []
+    open_merges: list[tuple[int, int, str]] = []
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for row, values in enumerate(rows):
-        cells = [value if isinstance(value, str) else _written(value) for value in values]
-        if reaching or row in starting:
-            reaching = [merge for merge in reaching if merge[1] >= row]
-            for column, _, value in reaching if any(cells) else ():  # a tall row is still one message
-                cells[column] = value
-            reaching += [(column, bottom, cells[column]) for column, bottom in starting.get(row, ())]
+        cells = [value if isinstance(value, str) else _as_shown(value) for value in values]
+        if open_merges or row in starting:
+            open_merges = [merge for merge in open_merges if merge[1] >= row]
+            if any(cells):  # a tall row is still one message
+                for column, _, value in open_merges:
+                    cells[column] = value
+            open_merges += [(column, bottom, cells[column]) for column, bottom in starting.get(row, ())]
         yield row + 1, cells
 
 
-def _written(value: object) -> str:
+def _as_shown(value: object) -> str:
     """As Excel shows it: fifteen digits, and past that an exponent, which shows that an id was rounded."""
     match value:
         case bool():

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from schemas.findings import Findings, Group
+from schemas.findings import Findings, RepeatedRows
 from schemas.layout import AUTOMATIC, Layout
 from schemas.records import encode
 from training.calibration.thresholds import LEAST_EVIDENCE
@@ -63,13 +63,13 @@ def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:
             f"{label}: {rows}" for label, rows in reversed(findings.tiny_labels.items())
         ],
         ("Conflicting labels", "The same or nearly the same message has several."): [
-            _line(group) for group in findings.conflicts
+            _describe(group) for group in findings.conflicts
         ],
         ("Duplicates", "Training keeps each group on one side of its split."): [
-            _line(group) for group in findings.duplicates
+            _describe(group) for group in findings.duplicates
         ],
         ("Repeated ids", "Departments keep only one message of each id."): [
-            f"{group.rows[0].id}: {_line(group)}" for group in findings.repeated_ids
+            f"{group.rows[0].id}: {_describe(group)}" for group in findings.repeated_ids
         ],
     }
     if len(findings.files) > 1:
@@ -84,13 +84,14 @@ def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:
     return sections
 
 
-def _line(group: Group) -> str:
+def _describe(group: RepeatedRows) -> str:
     """One row of each label comes first, so that a conflict shows however large the group."""
-    firsts = {row.label: row for row in reversed(group.rows)}.values()
-    shown = list(dict.fromkeys([*reversed(firsts), *group.rows]))[:_ROWS_OF_A_GROUP]
+    first_of_label = {row.label: row for row in reversed(group.rows)}
+    shown = list(dict.fromkeys([*reversed(first_of_label.values()), *group.rows]))[:_ROWS_OF_A_GROUP]
     file = shown[0].place.rpartition(", ")[0] + ", "
     places = [shown[0].place, *(row.place.removeprefix(file) for row in shown[1:])]
-    if len(firsts) > 1:
+    if len(first_of_label) > 1:
         places = [f"{place} ({row.label or 'no label'})" for place, row in zip(places, shown, strict=True)]
-    places += ["…"] * (len(group.rows) > len(shown))
+    if len(group.rows) > len(shown):
+        places.append("…")
     return f"“{group.excerpt}” in {len(group.rows):,} rows: {'; '.join(places)}"

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from schemas.errors import PaidanError
-from schemas.layout import Layout, Role
+from schemas.layout import ColumnRole, Layout
 from training.progress import show_steps
-from training.reading import OnBadRow, Tally
+from training.reading import BadRowCount, OnBadRow
 from worker.cli.terminal import printable
 
 Command = Callable[..., None]
@@ -21,7 +21,7 @@ SkipBadRows = Annotated[
     bool, typer.Option("--skip-bad-rows", help="Count unreadable or unlabelled rows, and go on without them.")
 ]
 
-_COLUMN_HELP: dict[Role, str] = {
+_COLUMN_HELP: dict[ColumnRole, str] = {
     "text": "The column with the message. A+B joins two. Repeat it for files that differ.",
     "title": 'The column with the title, or "" for none.',
     "label": "The column with the label. A+B joins two levels.",
@@ -63,7 +63,7 @@ def reads_files(labels: bool) -> Callable[[Command], Command]:
 @contextmanager
 def naming_bad_rows(fate: str) -> Iterator[OnBadRow]:
     """The work goes on past a bad row, and the command fails at its end."""
-    tally = Tally(lambda bad: print(printable(str(bad)), file=sys.stderr))
-    yield tally
-    if tally:
-        raise PaidanError(f"{len(tally):,} unreadable row(s), listed above, {fate}")
+    bad_rows = BadRowCount(lambda bad: print(printable(str(bad)), file=sys.stderr))
+    yield bad_rows
+    if bad_rows:
+        raise PaidanError(f"{len(bad_rows):,} unreadable row(s), listed above, {fate}")

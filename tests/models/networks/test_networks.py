@@ -85,8 +85,8 @@ def test_dpcnn_upgrade_has_two_convolutions_fewer(tiny_encoder):
 
 def test_averaged_heads_give_the_mean_of_their_logits(tiny_encoder):
     encoder = open_encoder(str(tiny_encoder), 3)[0]
-    twins = [with_head(encoder, "attention") for _ in range(3)]
+    fold_models = [with_head(encoder, "attention") for _ in range(3)]
     sequences = [np.arange(5, 20), np.arange(7, 11)]
-    each = [classify(twin, sequences) for twin in twins]
+    each = [classify(fold_model, sequences) for fold_model in fold_models]
     assert not np.allclose(each[0], each[1], atol=1e-3)
-    assert np.allclose(classify(averaged(encoder, twins), sequences), np.mean(each, axis=0), atol=1e-5)
+    assert np.allclose(classify(averaged(encoder, fold_models), sequences), np.mean(each, axis=0), atol=1e-5)

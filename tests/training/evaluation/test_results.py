@@ -12,7 +12,7 @@ from schemas.message import Candidate, Decision
 from schemas.records import encode, routed_record
 from tests.support import toy
 from tests.support.traffic import contents
-from training.evaluation.results import spreadsheets, write_results
+from training.evaluation.results import write_results
 from training.reading import read_rows
 
 DECISION = Decision("水务", 0.9, False, (Candidate("水务", 0.9), Candidate("=电力", 0.1)), "fast")
@@ -78,7 +78,7 @@ def test_late_fields_and_long_texts_lose_nothing(name, text, tmp_path):
 
 
 def test_rows_past_a_sheets_limit_go_on_in_another(tmp_path, monkeypatch):
-    monkeypatch.setattr(spreadsheets, "SHEET_ROWS", 2)
+    monkeypatch.setattr("training.evaluation.results.SHEET_ROWS", 2)
     book = openpyxl.load_workbook(write(tmp_path / "a.xlsx", [{"text": "停水"}] * 5))
     assert [[c.value for c in sheet["A"]] for sheet in book] == [
         ["id", "0", "1"],

@@ -32,7 +32,7 @@ def render(evaluation: Evaluation, overlap: Overlap, language: Language) -> str:
         words=wording(language),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        file=evaluation.rows[0].source.origin.path.name,
+        file=evaluation.rows[0].table.location.path.name,
         manifest=manifest,
         target=target,
         metrics=evaluation.metrics,

@@ -103,11 +103,11 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     mistakes = []
     for row, label, decision in wrong[:MISTAKES]:
         message = masked(row.message)  # before it is cut or quoted, either of which could split a number
-        has_id = row.id != row.source.id_of(row.line) and masked_id(row.id) == row.id
+        has_id = row.id != row.table.id_of(row.line) and masked_id(row.id) == row.id
         mistakes.append(
             Mistake(
                 row.line,
-                row.source.origin.sheet,
+                row.table.location.sheet,
                 row.id if has_id else None,
                 excerpt(message.title, _EXCERPT),
                 excerpt(message.text, _EXCERPT),
