@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from models.loading import Calibrated, load_model
-from models.model import CANARIES, Prediction
+from models.model import Prediction, canaries_with
 from models.phrases import telling_phrases
 from models.runtimes import Device, Hardware
 from models.store.folder import ModelFolder
@@ -52,6 +52,7 @@ class Classifier:
         """With `why`, every decision comes with its phrases."""
         self.model, self.manifest, self.why = model, manifest, why
         self.version, self.labels, self.runtime = manifest.version, manifest.labels, model.runtime
+        self.extra_fields = manifest.extra_fields
         self._unproven = frozenset(manifest.unproven_labels)
 
     @classmethod
@@ -87,4 +88,4 @@ class Classifier:
     def warm(self) -> None:
         """Raises if the model or the device is broken, whatever the messages."""
         self.model.warm()
-        self.decide(CANARIES)
+        self.decide(canaries_with(self.extra_fields))

@@ -7,17 +7,21 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.message import DAY_ATTRIBUTES, DecidedBy, Message
+from schemas.message import DecidedBy, Message
 
 Ids = NDArray[np.int64]  # a text's tokens
 Probabilities = NDArray[np.float64]  # a row per message, a column per label
 
-_EDITION = tuple((name, "8") for name in DAY_ATTRIBUTES)  # so that no recipe finds one missing
 CANARIES = (
-    Message("小区门口的公交车总是不按时来，请问什么时候能增加班次？", "公交车等太久", _EDITION),
-    Message("工厂夜里排放废气，气味刺鼻，孩子上学都要戴口罩。" * 12, "", _EDITION),
-    Message("The street light outside the school has been broken for two weeks.", "", _EDITION),
+    Message("小区门口的公交车总是不按时来，请问什么时候能增加班次？", "公交车等太久"),
+    Message("工厂夜里排放废气，气味刺鼻，孩子上学都要戴口罩。" * 12),
+    Message("The street light outside the school has been broken for two weeks."),
 )
+
+
+def canaries_with(extra_fields: Sequence[str]) -> Sequence[Message]:
+    values = tuple((name, "8") for name in extra_fields)  # it passes for a number, and for text
+    return [Message(canary.text, canary.title, values) for canary in CANARIES]
 
 
 @dataclass(frozen=True)

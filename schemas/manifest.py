@@ -45,8 +45,20 @@ class Manifest(Stored, frozen=True, kw_only=True):
     unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
     recipe_name: str
     recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings
+    extra_fields: tuple[str, ...] = ()  # what it reads of a message, besides the title and the text
     data_fingerprint: str
     rows: dict[str, int]  # by share: fitting, calibration, gate
     metrics: dict[str, Metrics]  # by share
     members: dict[str, dict[str, Any]]  # by folder: what training chose and measured
     checksums: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if not self.extra_fields:  # format 1 did not list them
+            msgspec.structs.force_setattr(self, "extra_fields", tuple(sorted(_fields_named_in(self.recipe))))
+
+
+def _fields_named_in(settings: dict[str, Any]) -> set[str]:
+    """In a stored recipe, or in one of its members."""
+    names = {*settings.get("supplied", ()), *(["date"] if settings.get("hold_out") == "date" else [])}
+    members = [settings["model"]] if "model" in settings else settings.get("members", [])
+    return names.union(*map(_fields_named_in, members))

@@ -1,20 +1,27 @@
 """What a model reads, and what it decides."""
 
-from typing import Literal, get_args
+from collections.abc import Iterable
+from typing import Literal
 
 import msgspec
 
 DecidedBy = Literal["fast", "ensemble", "model", "rule", "person"]
 ReviewReason = Literal["unsure", "off_topic", "little_evidence"]
-# What a newspaper's producer may say of the day's edition, for the stacktext recipe.
-DayAttribute = Literal["longest_title", "shortest_title", "longest_text", "shortest_text", "pages", "stage"]
-DAY_ATTRIBUTES: tuple[str, ...] = get_args(DayAttribute)
+DATE = "date"
 
 
 class Message(msgspec.Struct, frozen=True, gc=False):
     text: str
     title: str = ""
-    attributes: tuple[tuple[str, str], ...] = ()  # "date" and the day's attributes, as they were written
+    # Names and values of the other fields that a version reads. Stored rows call them "attributes".
+    extra_fields: tuple[tuple[str, str], ...] = msgspec.field(default=(), name="attributes")
+
+    def field(self, name: str) -> str:
+        return dict(self.extra_fields).get(name, "")
+
+    def has(self, names: Iterable[str]) -> bool:
+        """Whether a version that reads these fields can decide on it. Only hold-outs need the date."""
+        return all(self.field(name) for name in names if name != DATE)
 
 
 class Candidate(msgspec.Struct, frozen=True, gc=False):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from schemas.message import DayAttribute
+from schemas.message import DATE
 
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 
@@ -18,6 +18,7 @@ Units = Literal["characters", "radicals", "words"]
 NetworkName = Literal["textcnn", "dnn", "bigru", "fasttext", "udcnn-lstm", "udcnn", "lstm"]
 Optimiser = Literal["adamw", "rmsprop"]
 Ties = Literal["best-class", "first-label"]
+DayAttribute = Literal["longest_title", "shortest_title", "longest_text", "shortest_text", "pages", "stage"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -109,6 +110,12 @@ MemberSettings = (
 )
 
 
+def _fields_read_by(member: MemberSettings) -> set[str]:
+    if isinstance(member, EnsembleSettings):
+        return {name for inner in member.members for name in _fields_read_by(inner)}
+    return {DATE, *member.supplied} if isinstance(member, StackTextSettings) else set()
+
+
 class SelfTraining(Settings, frozen=True):
     selection: Literal["confidence", "cosine"] = "confidence"
     rounds: Annotated[int, Meta(ge=0)] = 0
@@ -123,3 +130,9 @@ class Recipe(Settings, frozen=True):
     target_accuracy: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     threshold_rows: Annotated[int, Meta(ge=0)] = 300
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+
+    @property
+    def extra_fields(self) -> tuple[str, ...]:
+        """What its members and its hold-out read of a message, besides the title and the text."""
+        held_out_by = {DATE} if self.hold_out == "date" else set()
+        return tuple(sorted(_fields_read_by(self.model) | held_out_by))

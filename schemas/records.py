@@ -2,14 +2,15 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
-from schemas.message import DAY_ATTRIBUTES, Candidate, DecidedBy, Decision, Message, Phrase, ReviewReason
+from schemas.message import Candidate, DecidedBy, Decision, Message, Phrase, ReviewReason
 
 MAX_INPUT_BYTES = 2**20
 MAX_ID_BYTES = 1000
@@ -173,9 +174,8 @@ def decode_input(
     flat = raw.find(b"{", 1) < 0 and raw.find(b"[") < 0  # finding is many times faster than counting
     if not flat and raw.count(b"{") + raw.count(b"[") > MAX_DEPTH and _depth(raw) > MAX_DEPTH:
         raise BadRecord("too_deep", f"the record is nested more than {MAX_DEPTH} levels deep")
-    decoder, attribute_names = _input_decoder(fields)
     try:
-        id, title, text, *tokens = astuple(decode_json(raw, decoder))
+        id, title, text = astuple(decode_json(raw, _input_decoder(fields)))
     except msgspec.ValidationError:
         raise _wrong_shape(raw, fields) from None
     except msgspec.DecodeError:
@@ -183,14 +183,16 @@ def decode_input(
     text, title = text or "", title or ""
     if not (text.strip() or title.strip()):
         raise BadRecord("no_text", f'"{fields.text}" and "{fields.title}" are both missing or blank')
-    attributes = _attributes(attribute_names, tokens) if any(tokens) else ()
-    return Input(_read_id(bytes(id), fields.id), Message(text, title, attributes), raw)
+    return Input(_read_id(bytes(id), fields.id), Message(text, title), raw)
 
 
-def _attributes(names: list[str], tokens: list[msgspec.Raw]) -> tuple[tuple[str, str], ...]:
-    """Never checked here: to most streams, a field of such a name means nothing."""
-    found = zip(names, tokens, strict=True)
-    return tuple((name, bytes(token).decode().strip('"')) for name, token in found if token)
+def with_extra_fields(message: Message, raw: bytes, names: Sequence[str]) -> Message:
+    """The message with these fields of its record, less any that is missing, null or blank."""
+    if not names:
+        return message
+    fields = top_level(raw)
+    values = {name: field_text(fields, name) for name in names if bytes(fields.get(name, b"")) != b"null"}
+    return Message(message.text, message.title, tuple(pair for pair in values.items() if pair[1]))
 
 
 def top_level(raw: bytes) -> dict[str, msgspec.Raw]:
@@ -212,16 +214,13 @@ def find_id(raw: bytes | None, name: str) -> str | None:
 
 
 @cache
-def _input_decoder(fields: FieldNames) -> tuple[msgspec.json.Decoder[Any], list[str]]:
-    """It reads the id, the title and the text, and then the attributes whose names come with it."""
+def _input_decoder(fields: FieldNames) -> msgspec.json.Decoder[Any]:
+    """InputRecord's, under the stream's own names."""
     shape: Any = [
         (field.name, field.type, getattr(InputRecord(), field.name))
         for field in msgspec.structs.fields(InputRecord)
     ]
-    names = [name for name in ("date", *DAY_ATTRIBUTES) if name not in astuple(fields)]
-    shape += [(name, msgspec.Raw, msgspec.Raw()) for name in names]
-    kind = msgspec.defstruct("Fields", shape, rename=msgspec.structs.asdict(fields), gc=False)
-    return msgspec.json.Decoder(kind), names
+    return msgspec.json.Decoder(msgspec.defstruct("Fields", shape, rename=asdict(fields), gc=False))
 
 
 def _read_id(token: bytes, name: str) -> str | None:

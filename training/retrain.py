@@ -37,12 +37,13 @@ def retrain(
     stream, device = config.streams[name], config.worker.device
     folder = ModelFolder(stream.model)
     current = folder.manifest()
-    mixed = _mixed(config, name, current, people, pool)
+    recipe, recipe_name = _recipe(config.learning.recipe, current)
+    mixed = _mixed(config, name, current, recipe, people, pool)
     rows = [*mixed.lasting, *mixed.pooled]
     report = replace(report, notes=tuple(mixed.notes), rows=dict(Counter(str(row.origin) for row in rows)))
     log.info("Rows: %s", ", ".join(f"{count:,} {origin}" for origin, count in report.rows.items()))
 
-    data, (recipe, recipe_name) = TrainingData.of(rows), _recipe(config.learning.recipe, current)
+    data = TrainingData.of(rows)
     made_of = fingerprint(data)
     same = [
         each
@@ -77,7 +78,12 @@ def _recipe(named: str | None, current: Manifest) -> tuple[Recipe, str]:
 
 
 def _mixed(
-    config: Config, name: str, current: Manifest, people: Sequence[StoredRow], pool: Sequence[StoredRow]
+    config: Config,
+    name: str,
+    current: Manifest,
+    recipe: Recipe,
+    people: Sequence[StoredRow],
+    pool: Sequence[StoredRow],
 ) -> Mix:
     stream = config.streams[name]
     folder = ModelFolder(stream.model)
@@ -85,6 +91,12 @@ def _mixed(
         raise PaidanError(
             f"{folder.rows_path(current.version)} is missing or empty. Copy it along with the version, "
             f"or train once more from the original files with: paidan train FILE --out {folder.path}"
+        )
+    fields = sorted({*recipe.extra_fields, *current.extra_fields})
+    if not any(row.message.has(fields) for row in originals):
+        raise PaidanError(
+            f"The recipe reads {', '.join(fields)}, which the stored rows lack. "
+            f"Train once with it from the original files: paidan train FILE --recipe NAME --out {folder.path}"
         )
     rolled_back = folder.history().rolled_back()
     labels_of = {manifest.version: set(manifest.labels) for manifest in folder.versions()}
@@ -94,9 +106,13 @@ def _mixed(
         return version not in rolled_back and labels_of.get(version, set(labels)).issuperset(labels)
 
     def usable(rows: Sequence[StoredRow]) -> list[StoredRow]:
-        return _in_model_labels(folder.forgotten.leave_out(rows), stream.rename, config, folder)
+        rows = [row for row in folder.forgotten.leave_out(rows) if row.message.has(fields)]
+        return _in_model_labels(rows, stream.rename, config, folder)
 
-    return mix(originals, usable(people), usable(pool), stream.has_route, trusted, config.learning)
+    mixed = mix(originals, usable(people), usable(pool), stream.has_route, trusted, config.learning)
+    if lacking := sum(not row.message.has(fields) for row in (*people, *pool)):
+        mixed.notes.append(f"{lacking} rows are left out, since they lack one of: {', '.join(fields)}.")
+    return mixed
 
 
 def _in_model_labels(

@@ -29,5 +29,7 @@ def train(
     settings = load_recipe(recipe, seed=seed, target_accuracy=target_accuracy)
     settings = with_encoder(settings, encoder)
     settings = shrunk(settings) if small else settings
-    rows = ModelFolder(out).forgotten.leave_out(rows_from_files(files, unlabelled, layout, skip_bad_rows))
+    folder = ModelFolder(out)
+    extra_fields = sorted({*settings.extra_fields, *folder.extra_fields()})
+    rows = folder.forgotten.leave_out(rows_from_files(files, unlabelled, layout, skip_bad_rows, extra_fields))
     return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)

@@ -93,6 +93,7 @@ def train_version(
             unproven_labels=unproven,
             recipe_name=recipe_name,
             recipe=msgspec.to_builtins(recipe),
+            extra_fields=recipe.extra_fields,
             data_fingerprint=data_fingerprint,
             rows=rows,
             metrics={name: measure(prediction, share) for name, prediction, share in scored if len(share)},

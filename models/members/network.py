@@ -15,6 +15,8 @@ Read = Callable[[Sequence[Message]], list[Ids]]
 
 
 class NetworkMember:
+    canaries: Sequence[Message] = CANARIES
+
     def __init__(self, read: Read, folder: Path, hardware: Hardware) -> None:
         self.read, self.folder = read, folder
         self.network = hardware.runtime.network(folder)
@@ -29,4 +31,4 @@ class NetworkMember:
 
     def warm(self) -> None:
         check_against_fp32(self.network, self.folder)
-        self.predict(CANARIES)
+        self.predict(self.canaries)

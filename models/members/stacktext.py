@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from models.members.network import NetworkMember
-from models.model import Ids
+from models.model import Ids, canaries_with
 from models.runtimes import Hardware
 from models.store.files import read_json
-from models.text.attributes import FIXED_POINT, Attributes
+from models.text.attributes import DAY_ATTRIBUTES, FIXED_POINT, Attributes
 from models.text.doc2vec import DocumentVectors
 from models.text.lexicon import Splitter
 from schemas.message import Message
@@ -30,6 +30,8 @@ class Features(msgspec.Struct, frozen=True):
 
 
 class StackText(NetworkMember):
+    canaries = canaries_with(DAY_ATTRIBUTES)
+
     @classmethod
     def load(cls, folder: Path, hardware: Hardware) -> Self:
         features, vectors = read_json(folder / FEATURES_FILE, Features), DocumentVectors.load(folder)

@@ -51,6 +51,10 @@ class ModelFolder:
                 found.append(self.manifest(path.name))
         return sorted(found, key=lambda manifest: manifest.created)
 
+    def extra_fields(self) -> list[str]:
+        """What a stored row must keep. Any version may be compared at the gate, or rolled back to."""
+        return sorted({name for manifest in self.versions() for name in manifest.extra_fields})
+
     def current(self) -> str:
         if not self._pointer.is_file():
             raise PaidanError(

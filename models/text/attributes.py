@@ -6,14 +6,17 @@ attribute of the day either comes with the message, or is a median that was froz
 
 import math
 from collections.abc import Sequence
+from typing import get_args
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import MissingAttribute
-from schemas.message import DAY_ATTRIBUTES, Message
+from schemas.message import Message
+from schemas.recipe import DayAttribute
 
+DAY_ATTRIBUTES: tuple[str, ...] = get_args(DayAttribute)
 ATTRIBUTES = ("title_length", "text_length", *DAY_ATTRIBUTES)
 FIXED_POINT = 4096  # the runtimes carry whole numbers, so features travel as multiples of 1 / this
 
@@ -30,8 +33,8 @@ def measure(messages: Sequence[Message], frozen: dict[str, float]) -> NDArray[np
 
 def _supplied(message: Message, name: str) -> float:
     try:
-        value = float(dict(message.attributes)[name])
-    except (KeyError, ValueError):
+        value = float(message.field(name))
+    except ValueError:
         value = math.nan
     if not 0 <= value < math.inf:
         raise MissingAttribute(

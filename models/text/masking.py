@@ -14,7 +14,7 @@ _HARMLESS = re.compile(
     rf"(?:(?:{_DAY}|(?:19|20)\d\d)(?:[-－—– ]{{1,2}}|$))+(?:[0-2]?\d)?|\d{{1,7}}\.\d{{1,2}}"
 )
 _AMOUNT = re.compile(r"\d{7,9}(?:\.\d\d?)?[元万亿块人吨亩米平]")
-_MEASURE = re.compile(r"\d{1,6}(?:\.\d+)?")  # an attribute such as 0.3333333
+_MEASURE = re.compile(r"\d{1,6}(?:\.\d+)?")  # a field's value such as 0.3333333
 _LATIN = "A-Za-z0-9Ａ-Ｚａ-ｚ０-９"
 _ADDRESS = re.compile(rf"[{_LATIN}._%+-]{{1,64}} ?[@＠] ?[{_LATIN}-]+(?:[.．。][{_LATIN}-]+)+")
 
@@ -31,10 +31,10 @@ def mask(text: str) -> str:
 
 
 def masked(message: Message) -> Message:
-    attributes = message.attributes and tuple(
-        (name, value if _MEASURE.fullmatch(value) else mask(value)) for name, value in message.attributes
+    extra_fields = message.extra_fields and tuple(
+        (name, value if _MEASURE.fullmatch(value) else mask(value)) for name, value in message.extra_fields
     )
-    return Message(mask(message.text), mask(message.title), attributes)
+    return Message(mask(message.text), mask(message.title), extra_fields)
 
 
 def masked_id(id: str) -> str:

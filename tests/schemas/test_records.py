@@ -16,6 +16,7 @@ from schemas.records import (
     encode,
     find_id,
     routed_record,
+    with_extra_fields,
 )
 
 DECISION = Decision("交通", 0.9, False, (Candidate("交通", 0.9),), "fast")
@@ -91,11 +92,12 @@ def test_a_stream_can_name_the_fields():
     assert (found.id, found.message) == ("1", Message("b", "a"))
 
 
-def test_attributes_are_kept_as_written_unless_the_stream_reads_that_name_as_a_field():
-    raw = b'{"text": "a", "stage": "b", "pages": 8.0, "date": [1]}'
-    assert dict(decode_input(raw).message.attributes) == {"date": "[1]", "pages": "8.0", "stage": "b"}
-    found = decode_input(raw, FieldNames(title="stage")).message
-    assert found == Message("a", "b", (("date", "[1]"), ("pages", "8.0")))
+def test_only_the_extra_fields_that_are_named_are_read_and_their_values_are_decoded():
+    raw = rb'{"text": "a", "\u533a": "\u4e1c \"A\"", "n": 1e2, "null": null, "blank": " ", "date": 1}'
+    message = decode_input(raw).message
+    assert message == Message("a")
+    found = with_extra_fields(message, raw, ["区", "n", "null", "blank", "absent"])
+    assert found.extra_fields == (("区", '东 "A"'), ("n", "1e2"))
 
 
 def test_a_routed_record_has_the_agreed_form():

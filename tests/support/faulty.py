@@ -24,6 +24,7 @@ class FaultyModel:
     def __init__(self, real):
         self.real, self.broken = real, False
         self.version, self.labels, self.runtime = real.version, real.labels, real.runtime
+        self.extra_fields = real.extra_fields
         if "LOAD_GATE" in os.environ:
             wait_at("LOAD_GATE")
 

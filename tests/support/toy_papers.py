@@ -1,9 +1,11 @@
 """The papers' built-in recipes at a size that trains in seconds, and fixtures that train each once."""
 
+import json
 import tomllib
 
 import pytest
 
+from schemas.records import decode_input, with_extra_fields
 from tests.support import toy
 from tests.support.toy_models import train_in
 from training.recipes import BUILT_IN
@@ -17,6 +19,12 @@ def news(count, seed=0):
         row | {"date": f"2023-07-{1 + n * 28 // count:02}", "pages": 8}
         for n, row in enumerate(toy.rows(count, seed))
     ]
+
+
+def read(rows):
+    """As the worker would, for a version that reads every field."""
+    raws = [json.dumps(row).encode() for row in rows]
+    return [with_extra_fields(decode_input(raw).message, raw, list(json.loads(raw))) for raw in raws]
 
 
 def tiny(member, encoder):

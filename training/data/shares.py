@@ -100,7 +100,11 @@ def prepare(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> P
 
 
 def rows_from_files(
-    files: Sequence[Path], unlabelled: Sequence[Path], layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
+    files: Sequence[Path],
+    unlabelled: Sequence[Path],
+    layout: Layout = AUTOMATIC,
+    skip_bad_rows: bool = False,
+    extra_fields: Sequence[str] = (),
 ) -> list[StoredRow]:
     found = [
         *read_labelled(files, layout, skip_bad_rows),
@@ -111,6 +115,8 @@ def rows_from_files(
         ),
     ]
     return [
-        StoredRow(id=masked_id(row.id), message=masked(row.message), label=label, origin="file")
+        StoredRow(
+            id=masked_id(row.id), message=masked(row.message_with(extra_fields)), label=label, origin="file"
+        )
         for row, label in found
     ]

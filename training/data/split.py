@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from schemas.errors import PaidanError
 from schemas.manifest import ShareName
-from schemas.message import Message
+from schemas.message import DATE, Message
 
 SHARES: tuple[ShareName, ...] = ("fitting", "calibration", "gate")  # least protected first
 CALIBRATION, GATE = 0.10, 0.05
@@ -85,8 +85,8 @@ def _hashed_share(digest: str, audited: Collection[str]) -> ShareName:
 def _dated_shares(examples: Examples) -> dict[int, ShareName]:
     """Whole days: the last go to the gate, and those before to calibration. A group goes by its latest."""
     try:
-        days = [date.fromisoformat(dict(m.attributes)["date"][:10]).toordinal() for m in examples.messages]
-    except (KeyError, ValueError):
+        days = [date.fromisoformat(m.field(DATE)[:10]).toordinal() for m in examples.messages]
+    except ValueError:
         raise PaidanError(
             'This recipe holds out the latest days, so every labelled row needs a "date" such as 2023-07-01. '
             'Add it, or set hold_out = "hash" in the recipe.'

@@ -14,7 +14,7 @@ BATCH_BYTES = 2**20
 def classify(classifier: Classifier, rows: Iterable[Row], stream: str) -> Iterator[list[RoutedRecord]]:
     with progress("Classifying", total=None, unit="message") as bar:
         for batch in batches(rows, BATCH_ROWS, BATCH_BYTES):
-            decisions = classifier.decide([row.message for row in batch])
+            decisions = classifier.decide([row.message_with(classifier.extra_fields) for row in batch])
             yield [
                 routed_record(stream, row.id, decision, classifier.version, row.raw)
                 for row, decision in zip(batch, decisions, strict=True)

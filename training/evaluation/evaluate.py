@@ -43,7 +43,8 @@ def evaluate(
     classifier: Classifier, path: Path, layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
 ) -> Evaluation:
     rows, truth = zip(*read_labelled([path], layout, skip_bad_rows), strict=True)
-    batches = in_chunks("Evaluating", classifier.decide, [row.message for row in rows])
+    messages = [row.message_with(classifier.extra_fields) for row in rows]
+    batches = in_chunks("Evaluating", classifier.decide, messages)
     decisions = [decision for batch in batches for decision in batch]
     return Evaluation(classifier, rows, truth, decisions, score(decisions, truth))
 

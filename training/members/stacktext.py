@@ -10,12 +10,12 @@ from statistics import median
 import torch
 
 from models.members.stacktext import FEATURES_FILE, Features, StackText
-from models.model import CANARIES, Prediction
+from models.model import Prediction
 from models.networks.stacknet import StackNet, StackShape
 from models.store.files import write_json
 from models.text.attributes import Attributes, measure
 from models.text.lexicon import Splitter
-from schemas.message import Message
+from schemas.message import DATE, Message
 from schemas.recipe import StackTextSettings
 from training.job import Job
 from training.neural.small_networks import common_tokens, fit_small_network, save_small_network
@@ -42,7 +42,7 @@ def _fit(settings: StackTextSettings, job: Job, folder: Path, scratch: Path) -> 
     torch.manual_seed(job.recipe.seed)
     network = StackNet(StackShape(settings.dimension, settings.dropout, len(job.labels)))
     fit_small_network(network, sequences, settings, job, scratch)
-    return save_small_network(network, read(CANARIES), sequences, folder) | {
+    return save_small_network(network, read(StackText.canaries), sequences, folder) | {
         "frozen": features.attributes.frozen
     }
 
@@ -51,7 +51,7 @@ def fit_attributes(messages: Sequence[Message], supplied: Sequence[str]) -> Attr
     """Rows with no date count as one day."""
     days = defaultdict(list)
     for message in messages:
-        days[dict(message.attributes).get("date", "")[:10]].append(message)
+        days[message.field(DATE)[:10]].append(message)
     medians = {"pages": 1.0, "stage": 1.0}  # these cannot be worked out from the rows
     for name, extreme in [("longest", max), ("shortest", min)]:
         for field in ("title", "text"):

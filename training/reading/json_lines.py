@@ -10,7 +10,7 @@ import msgspec
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
-from schemas.message import Message
+from schemas.message import DATE, Message
 from schemas.records import (
     MAX_INPUT_BYTES,
     BadRecord,
@@ -19,6 +19,7 @@ from schemas.records import (
     encode,
     field_text,
     top_level,
+    with_extra_fields,
 )
 from training.reading.columns import Columns
 from training.reading.row import ROUNDED_ID, BadRow, InputTable, Location, Row, label_of, unify_line_ends
@@ -65,7 +66,8 @@ def json_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
             fields = top_level(raw) if label_keys else {}
             label = _label(tuple(bytes(fields.get(key, b"")) for key in label_keys))
             said = found.message
-            message = Message(unify_line_ends(said.text), unify_line_ends(said.title), said.attributes)
+            message = Message(unify_line_ends(said.text), unify_line_ends(said.title))
+            message = with_extra_fields(message, found.raw, [DATE])
             yield Row(found.id or table.id_of(number), message, label, found.raw, number, table)
 
 

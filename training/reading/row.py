@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from schemas.errors import PaidanError
-from schemas.message import Message
+from schemas.message import DATE, Message
+from schemas.records import with_extra_fields
 from training.reading.columns import Columns
 
 _SHOWN_PROBLEMS = 5
@@ -108,7 +109,7 @@ class InputTable:
 
 class Row(msgspec.Struct, frozen=True, gc=False):
     id: str
-    message: Message
+    message: Message  # of the extra fields, it has only the date
     label: str | None
     raw: bytes  # as a portal would send it: JSON, with the standard names
     line: int
@@ -117,6 +118,9 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     @property
     def place(self) -> str:
         return self.table.location.place(self.line)
+
+    def message_with(self, extra_fields: Sequence[str]) -> Message:
+        return with_extra_fields(self.message, self.raw, extra_fields and [DATE, *extra_fields])
 
 
 def tidy(cell: str) -> str:

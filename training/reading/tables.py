@@ -11,7 +11,7 @@ from itertools import chain
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
-from schemas.message import DAY_ATTRIBUTES, Message
+from schemas.message import DATE, Message
 from schemas.records import MAX_ID_BYTES, MAX_INPUT_BYTES, encode
 from training.reading.columns import Columns, count_known_names, spelling
 from training.reading.headers import Cells, Header, Line, find_header, first_rows, no_header, non_blank
@@ -89,9 +89,6 @@ class _RowParser:
         )
         self._title_and_text = self._titles + self._texts
         self._others = columns.others()
-        self._attributes = [name for name in ("date", *DAY_ATTRIBUTES) if name in self._others]
-        if self._dates:
-            self._attributes.insert(0, "date")
         self._label = lru_cache(maxsize=4096)(lambda *levels: label_of(list(levels)))
         self._zeroed: dict[str, int] = {}  # for each id that ends in zeros, the hash of its first text
 
@@ -157,7 +154,7 @@ class _RowParser:
             return bad(f"the row is over the limit of {MAX_INPUT_BYTES:,} bytes")
         if len(id.encode()) + 2 > MAX_ID_BYTES:
             return bad(f"{called('id')} is longer than {MAX_ID_BYTES:,} bytes")
-        message = Message(text, title, tuple([(name, record[name]) for name in self._attributes]))
+        message = Message(text, title, ((DATE, record[DATE]),) if record.get(DATE) else ())
         id = record.get("id") or self.table.id_of(number)
         return Row(id, message, self._label(*[cells[n] for n in self._labels]), raw, number, self.table)
 

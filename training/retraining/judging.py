@@ -53,9 +53,11 @@ def _verdict(
     if not _is_whole(folder, current):
         return Verdict(doubts=[f"The current version, {current}, is damaged, so nothing can be compared."])
     earlier = [version for version in folder.earlier() if version != candidate and _is_whole(folder, version)]
+    read = {name for each in (candidate, current, *earlier) for name in folder.manifest(each).extra_fields}
     rows = [
         replace(row, label=rename.get(str(row.label), row.label))
         for row in _judging_rows(folder, candidate, current, earlier)
+        if row.message.has(read)
     ]
 
     def answers(version: str) -> Answers:

@@ -7,7 +7,7 @@ from models.classifier import Classifier
 from models.store.folder import ModelFolder
 from schemas.config.stream import Stream
 from schemas.message import Message
-from schemas.records import Input, RoutedRecord, routed_record
+from schemas.records import Input, RoutedRecord, routed_record, with_extra_fields
 from worker.stream.routing import Router
 
 _loaded: dict[Path, Classifier] = {}
@@ -25,7 +25,8 @@ def _current(folder: Path) -> Classifier:
 def routed(name: str, stream: Stream, input: Input) -> list[RoutedRecord]:
     """The message's record and any copies, as a worker would publish them."""
     model = _current(stream.model)
-    record = routed_record(name, "", model.decide([input.message])[0], model.version, input.raw)
+    message = with_extra_fields(input.message, input.raw, model.extra_fields)
+    record = routed_record(name, "", model.decide([message])[0], model.version, input.raw)
     return [each for _, each in Router(name, stream, model.labels).route(record, input.message)]
 
 

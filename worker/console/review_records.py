@@ -46,7 +46,7 @@ def _settled(routed: RoutedRecord) -> Settled:
 def shown(id: str, time: float, message: Message) -> ReviewCard:
     """`message` is masked already: cutting it first could leave part of a number."""
     title, text = message.title.strip(), message.text.strip()
-    kept = Message(text[:MAX_CHARACTERS], title[:MAX_CHARACTERS], message.attributes)
+    kept = Message(text[:MAX_CHARACTERS], title[:MAX_CHARACTERS])
     return ReviewCard(id=id, time=time, message=kept, cut=max(len(title), len(text)) > MAX_CHARACTERS)
 
 

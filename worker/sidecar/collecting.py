@@ -11,7 +11,7 @@ from models.store.folder import ModelFolder
 from models.text.masking import masked, masked_id
 from schemas.config import Config
 from schemas.corrections import routed_of
-from schemas.records import BadRecord, RoutedRecord, decode_input
+from schemas.records import BadRecord, RoutedRecord, decode_input, with_extra_fields
 from schemas.stored import Origin, StoredRow
 from worker.state.audits import AuditSample, ticket
 from worker.state.pool import UNSURE, Pool
@@ -40,7 +40,8 @@ class Collector:
         self._name, self._stream, self._settings = name, config.streams[name], config.learning
         self._pool, self._audits = Pool(client, config, name), AuditSample(client, config, name)
         self._traffic, self._recent = Traffic(client, config, name), Recent(client, config, name)
-        self._forgotten = ModelFolder(self._stream.model).forgotten
+        self._folder = ModelFolder(self._stream.model)
+        self._forgotten = self._folder.forgotten
 
     async def collect(self, arrivals: Sequence[Arrival]) -> None:
         """Repeating it changes nothing but the traffic counts."""
@@ -48,6 +49,7 @@ class Collector:
         arrivals = [(at, routed) for at, routed in arrivals if routed.stream == self._name and at >= since]
         if not arrivals:
             return
+        self._extra_fields = self._folder.extra_fields()  # a new version may have come
         await self._pool.add(await self._for_pool(arrivals))
         await self._audits.add(await self._for_audit(arrivals))
         await self._recent.add(self._for_recent(arrivals))
@@ -92,7 +94,7 @@ class Collector:
             return None
         return StoredRow(
             id=masked_id(routed.id),
-            message=masked(input.message),
+            message=masked(with_extra_fields(input.message, input.raw, self._extra_fields)),
             label=routed.label if origin == "prediction" else None,
             origin=origin,
             time=at,

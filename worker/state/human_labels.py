@@ -15,7 +15,7 @@ from models.store.folder import ModelFolder
 from models.text.masking import mask, masked, masked_id
 from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
-from schemas.records import BadRecord, encode
+from schemas.records import BadRecord, encode, with_extra_fields
 from schemas.stored import StoredRow
 from worker.kafka.clients import open_admin, open_consumer
 from worker.kafka.reading import read_between, read_bounds
@@ -86,8 +86,9 @@ class HumanLabels(StreamStore):
                     return
 
     async def _apply(self, records: Sequence[ConsumerRecord], offsets: dict[str, int]) -> None:
-        forgotten = ModelFolder(self.stream.model).forgotten.ids()
-        changes = [change for record in records if (change := self._change(record, forgotten))]
+        folder = ModelFolder(self.stream.model)
+        forgotten, extra_fields = folder.forgotten.ids(), folder.extra_fields()
+        changes = [change for record in records if (change := self._change(record, forgotten, extra_fields))]
         fields = [field for field, _ in changes]
         moved = {f"offset:{records[0].partition}": records[-1].offset + 1}
         async with self.client.pipeline() as pipeline:
@@ -118,7 +119,9 @@ class HumanLabels(StreamStore):
             await pipeline.execute()
         offsets |= moved
 
-    def _change(self, record: ConsumerRecord, forgotten: Collection[str]) -> Change | None:
+    def _change(
+        self, record: ConsumerRecord, forgotten: Collection[str], extra_fields: list[str]
+    ) -> Change | None:
         key = record.key or b""
         audit = key.startswith(AUDIT_KEY)
         id = key.removeprefix(AUDIT_KEY).decode(errors="replace")
@@ -127,16 +130,16 @@ class HumanLabels(StreamStore):
         if record.value is None or id in forgotten:
             return field, None
         try:
-            return field, self.read(record.value, StoredRow) if audit else self._row(id, record)
+            return field, self.read(record.value, StoredRow) if audit else self._row(id, record, extra_fields)
         except (BadRecord, PaidanError):  # the worker makes a dead letter of it
             return None
 
-    def _row(self, id: str, source: ConsumerRecord) -> StoredRow:
+    def _row(self, id: str, source: ConsumerRecord, extra_fields: list[str]) -> StoredRow:
         correction = decode_correction(source.key, source.value, self.name, self.stream)
-        record = correction.record
+        record, input = correction.record, correction.input
         return StoredRow(
             id=id,
-            message=masked(correction.input.message),
+            message=masked(with_extra_fields(input.message, input.raw, extra_fields)),
             label=None if record.closed or correction.to_review else record.label,
             origin="correction",
             time=source.timestamp / 1000,

@@ -7,7 +7,7 @@ from aiokafka import ConsumerRecord
 
 from schemas.config import Worker
 from schemas.config.stream import Stream
-from schemas.records import BadRecord, decode_input, routed_record
+from schemas.records import BadRecord, decode_input, routed_record, with_extra_fields
 from worker.stream import metrics
 from worker.stream.deliveries import Delivery, dead_letter, dispatch, source_of
 from worker.stream.isolation import FaultIsolator, Model
@@ -27,6 +27,7 @@ def next_size(size: int, count: int, seconds: float, settings: Worker) -> int:
 class BatchWork:
     def __init__(self, name: str, stream: Stream, model: Model, settings: Worker) -> None:
         self._name, self._stream, self._settings = name, stream, settings
+        self._extra_fields = model.extra_fields
         self._router = Router(name, stream, model.labels)
         self._isolator = FaultIsolator(model, settings.max_model_errors)
         self._isolator.warm()
@@ -46,8 +47,9 @@ class BatchWork:
                     readable.append((record, decode_input(record.value, fields, stream.max_bytes)))
                 except BadRecord as problem:
                     deliveries.append(dead_letter(stream, record, problem))
+            messages = [with_extra_fields(each.message, each.raw, self._extra_fields) for _, each in readable]
         with metrics.STAGE_SECONDS.labels(name, "infer").time():
-            decisions = self._isolator.decide([input.message for _, input in readable])
+            decisions = self._isolator.decide(messages)
         with metrics.STAGE_SECONDS.labels(name, "route").time():
             for (record, input), decision in zip(readable, decisions, strict=True):
                 if isinstance(decision, BadRecord):

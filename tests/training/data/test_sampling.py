@@ -33,7 +33,7 @@ def test_any_recipe_can_balance_and_only_its_fitting_rows_are_sampled(train_toy,
 
 
 def dated(days):
-    messages = [Message(str(n), attributes=(("date", day),)) for n, day in enumerate(days)]
+    messages = [Message(str(n), extra_fields=(("date", day),)) for n, day in enumerate(days)]
     return Examples(messages, np.arange(len(days)) % 2, np.arange(len(days))), [m.text for m in messages]
 
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from schemas.errors import PaidanError
 from schemas.layout import Layout
 from schemas.message import Message
-from schemas.records import MAX_INPUT_BYTES, decode_input
+from schemas.records import MAX_INPUT_BYTES, decode_input, with_extra_fields
 from training.reading import read_labelled, read_rows, read_whole, workbooks
 
 HEADER = ["留言编号", "留言主题", "留言详情", "区县", "一级标签"]
@@ -113,8 +113,10 @@ def test_the_record_is_what_a_portal_would_send(save):
         "备注 (2)": "乙",
         "pages": "8",
     }
-    assert first.message == decode_input(first.raw).message
-    assert dict(second.message.attributes)["date"] == "01/02/2024"
+    assert first.message_with(["区县"]) == with_extra_fields(
+        decode_input(first.raw).message, first.raw, ["date", "区县"]
+    )
+    assert second.message.field("date") == "01/02/2024"
 
 
 def test_numbers_and_dates_in_a_workbook_read_as_they_are_shown(save):

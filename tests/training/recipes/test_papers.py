@@ -1,10 +1,10 @@
 """The papers' recipes, trained small and served."""
 
-import json
 import os
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -14,26 +14,25 @@ from tqdm import tqdm
 
 from models.classifier import Classifier
 from models.loading import load_model
-from models.model import CANARIES, softmax
+from models.model import canaries_with, softmax
 from models.runtimes import Hardware
 from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
+from schemas.manifest import Manifest
 from schemas.recipe import StackTextSettings
-from schemas.records import decode_input
 from tests.support import toy
-from tests.support.toy_papers import RECIPES, network, news
+from tests.support.toy_papers import RECIPES, network, news, read
 from training.combiners import stack
+from training.evaluation.classify import classify
+from training.evaluation.evaluate import evaluate
 from training.members.stacktext import fit_attributes
 from training.neural import loop
 from training.neural.vectors import fit_document_vectors
+from training.reading import read_rows
 from training.train import train
 
 UNSEEN = news(60, seed=1)
 AWKWARD = [{"text": text, "pages": 20} for text in ("😀", "的", "KTV", "公交" * 10_000)]
-
-
-def read(rows):
-    return [decode_input(json.dumps(row).encode()).message for row in rows]
 
 
 def accuracy(classifier):
@@ -68,14 +67,17 @@ def test_a_restart_changes_no_result_and_serving_needs_no_torch(toy_paper):
     """It also loads torch after xgboost, where training loads it before."""
     folders = [toy_paper(name) for name in RECIPES]
     code = (
-        "import sys, pathlib; from models.classifier import CANARIES, Classifier\n"
-        "print([Classifier.open(pathlib.Path(f), 'cpu').decide(CANARIES) for f in sys.argv[1:]])\n"
+        "import sys, pathlib; from models.classifier import Classifier, canaries_with\n"
+        "canaries = canaries_with(['pages'])\n"
+        "print([Classifier.open(pathlib.Path(f), 'cpu').decide(canaries) for f in sys.argv[1:]])\n"
         "assert 'torch' not in sys.modules\n"
         "import torch; assert (torch.ones(99, 99) @ torch.ones(99, 99)).max() == 99"
     )
     env = os.environ | {"PYTHONHASHSEED": "1", "PYTHONUTF8": "1"}
     printed = subprocess.check_output([sys.executable, "-c", code, *folders], env=env, encoding="utf-8")
-    assert printed.strip() == str([Classifier.open(folder, "cpu").decide(CANARIES) for folder in folders])
+    assert printed.strip() == str(
+        [Classifier.open(folder, "cpu").decide(canaries_with(["pages"])) for folder in folders]
+    )
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -151,6 +153,21 @@ def test_a_network_with_batch_norm_resumes_to_the_same_weights(tmp_path, monkeyp
 def test_a_missing_attribute_is_named(toy_paper, pages):
     with pytest.raises(PaidanError, match='no "pages"'):
         Classifier.open(toy_paper("stacktext"), "cpu").decide(read([{"text": "公交"} | pages]))
+
+
+def test_a_version_names_the_fields_that_it_reads_and_files_supply_them(toy_paper, tmp_path):
+    classifier = Classifier.open(toy_paper("stacktext"), "cpu")
+    assert classifier.extra_fields == ("date", "pages")
+    unlisted = msgspec.to_builtins(classifier.manifest)
+    del unlisted["extra_fields"]  # as in format 1
+    assert msgspec.convert(unlisted, Manifest) == classifier.manifest
+
+    file = tmp_path / "news.jsonl"
+    file.write_bytes(msgspec.json.Encoder().encode_lines(UNSEEN))
+    expected = classifier.decide(read(UNSEEN))
+    assert evaluate(classifier, file).decisions == expected
+    (records,) = classify(classifier, read_rows(file), "news")
+    assert [each.confidence for each in records] == [each.confidence for each in expected]
 
 
 def test_the_days_extremes_are_frozen_medians_unless_the_producer_supplies_them():

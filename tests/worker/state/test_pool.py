@@ -8,6 +8,7 @@ from schemas.config.sidecar import Drift
 from schemas.records import encode
 from tests.support import toy
 from tests.support.learning import AIR, ROADS, decided, everything_in_redis, with_redis
+from tests.support.toy_papers import news
 from worker.sidecar.collecting import Collector, first_decisions
 from worker.state.audits import AuditSample
 from worker.state.drift import Period, shifts
@@ -79,14 +80,24 @@ def test_rows_expire(town):
         assert pooled(town, store).keys() == {new.id}
 
 
-def test_no_personal_number_or_address_is_stored_from_any_field(town):
+def test_of_the_extra_fields_only_those_that_a_version_reads_are_stored(town, toy_paper):
+    before, after = news(2)
+    collect(town, [decided(before | {"stage": 2})])
+    town.table["streams"]["messages"]["model"] = str(toy_paper("stacktext"))
+    collect(town, [decided(after | {"stage": 2})])
+    found = {id: row.message.extra_fields for id, row in pooled(town).items()}
+    assert found == {before["id"]: (), after["id"]: (("date", after["date"]), ("pages", "8"))}
+
+
+def test_no_personal_number_or_address_is_stored_from_any_field(town, toy_paper):
+    town.table["streams"]["messages"]["model"] = str(toy_paper("stacktext"))
     secrets = ["13912345678", "430102199001011234", "6222021234567890123", "li@example.com", "13800001111"]
     row = toy.rows(1)[0] | {
         "id": secrets[0],
         "title": f"身份证{secrets[1]}",
         "contact": {"phone": secrets[4]},
     }
-    row |= {"date": secrets[4], "stage": 0.3333333}  # attributes, which some models read
+    row |= {"date": secrets[4], "pages": 0.3333333}  # this version reads them
     collect(town, [decided(row | {"text": f"卡号{secrets[2]}，邮箱{secrets[3]}"}, summary=secrets[4])])
     stored = everything_in_redis(town)
     assert "[number]" in stored and "0.3333333" in stored

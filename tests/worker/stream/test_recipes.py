@@ -3,9 +3,8 @@
 import json
 
 from models.classifier import Classifier
-from schemas.records import decode_input
 from scripts.deployment import Deployment
-from tests.support.toy_papers import RECIPES, news
+from tests.support.toy_papers import RECIPES, news, read
 
 
 def test_one_worker_routes_with_every_papers_recipe(bootstrap, toy_paper, tmp_path):
@@ -24,8 +23,6 @@ def test_one_worker_routes_with_every_papers_recipe(bootstrap, toy_paper, tmp_pa
         for name in RECIPES:
             city.wait_until_drained(name)
             found = city.audit(sent, name)
-            decisions = Classifier.open(toy_paper(name)).decide(
-                [decode_input(raw).message for raw in sent.values()]
-            )
+            decisions = Classifier.open(toy_paper(name)).decide(read(map(json.loads, sent.values())))
             assert found.labels == {id: decision.label for id, decision in zip(sent, decisions, strict=True)}
             assert found.causes == ({"no-pages": "no_attribute"} if name == "stacktext" else {})

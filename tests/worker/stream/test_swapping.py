@@ -1,13 +1,19 @@
 """When a worker swaps, and what it serves when the current version is bad."""
 
 import asyncio
+import shutil
 from types import SimpleNamespace
 
 from models.store.folder import ModelFolder
+from schemas.corrections import correct
+from schemas.records import decode_input
 from scripts.deployment import wait_for
 from tests.support import toy
-from tests.support.learning import arrivals, paidan, send_rows
+from tests.support.learning import arrivals, paidan, send_corrections, send_rows
+from tests.support.toy_papers import news
 from training.train import train
+from worker.console import explaining
+from worker.sidecar.job import collected
 from worker.stream.loop import StreamLoop
 
 REFUSED = "the current version cannot be served"
@@ -38,6 +44,27 @@ def test_running_and_restarting_workers_serve_the_last_good_version_and_alert(to
     assert [record.model for _, record in arrivals(town)] == [good] * 40
     paidan(town, "model", "rollback", folder)
     wait_for(lambda: not restarted.metric("paidan_model_refused"), "the alert to end")
+
+
+def test_the_fields_of_a_version_that_is_swapped_in_reach_it_and_what_is_kept_for_it(town, folder, toy_paper):
+    town.create()
+    worker = town.start_worker()
+    worker.wait_for_event("assigned")
+    version = ModelFolder(toy_paper("stacktext")).current()
+    shutil.copytree(toy_paper("stacktext") / "versions", folder / "versions", dirs_exist_ok=True)
+    paidan(town, "model", "promote", folder, version)
+    worker.wait_for_event("model ready", 2)
+    (row,) = news(1)
+    send_rows(town, [row])
+    town.wait_until_drained()
+    ((_, routed),) = arrivals(town)
+    assert routed.model == version
+
+    (tried,) = explaining.routed("messages", town.stream, decode_input(bytes(routed.message)))
+    assert tried.candidates == routed.candidates
+    send_corrections(town, [correct(routed, "li")])
+    (kept,), _ = asyncio.run(collected(town.config, "messages"))
+    assert kept.message.extra_fields == (("date", row["date"]), ("pages", "8"))
 
 
 def test_a_swap_waits_until_the_batches_in_flight_are_committed(town):
