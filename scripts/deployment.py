@@ -176,9 +176,12 @@ class Deployment:
         group, topics = self.config.corrections_group("messages"), [self.stream.corrections_topic]
         wait_for(lambda: not self._backlog(group, topics).lag, "the corrections to be forwarded")
 
-    def wait_until_collected(self) -> None:
+    def sidecar_lag(self) -> int:
         topics = [*self.stream.department_topics, self.stream.review_topic]
-        wait_for(lambda: not self._backlog(self.config.sidecar_group, topics).lag, "the sidecar to catch up")
+        return self._backlog(self.config.sidecar_group, topics).lag
+
+    def wait_until_collected(self) -> None:
+        wait_for(lambda: not self.sidecar_lag(), "the sidecar to catch up")
 
     def committed(self, name: str = "messages") -> int:
         """The sum of the stream's committed offsets."""

@@ -14,8 +14,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from schemas.config import Kafka, password_of
 from schemas.errors import PaidanError
-from worker.kafka.committed_offsets import heed_group_errors
-from worker.kafka.header_names import tolerate_any_header_name
+from worker.kafka.patches import apply_patches
 
 CLOSE_SECONDS = 3
 READING = {
@@ -28,8 +27,6 @@ Offsets = Mapping[TopicPartition, int]
 T = TypeVar("T")
 
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
-tolerate_any_header_name()
-heed_group_errors()
 
 
 @asynccontextmanager
@@ -78,6 +75,7 @@ def connection(kafka: Kafka) -> dict[str, Any]:
 
 
 async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
+    apply_patches()
     client = kind(**connection(kafka), **options)
     # aiokafka only logs why it could not connect: a closed port, a wrong password, an unknown certificate.
     heard = BufferingHandler(capacity=1000)
@@ -92,6 +90,9 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
             f"Cannot connect to Kafka at {kafka.bootstrap} ({reason}). "
             "Check that it is running, and the [kafka] settings."
         ) from None
+    except asyncio.CancelledError:
+        await close(client)
+        raise
     finally:
         logging.getLogger("aiokafka").removeHandler(heard)
     return client
@@ -123,6 +124,18 @@ def open_admin(kafka: Kafka) -> AbstractAsyncContextManager[AIOKafkaAdminClient]
 
 def open_consumer(kafka: Kafka, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
     return _opened(AIOKafkaConsumer, kafka, **READING, **options)
+
+
+def open_group_member(kafka: Kafka, group: str) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
+    heartbeat_seconds = min(1, kafka.session_seconds / 5)  # it brings news of rebalances
+    return open_consumer(
+        kafka,
+        group_id=group,
+        session_timeout_ms=int(kafka.session_seconds * 1000),
+        heartbeat_interval_ms=int(heartbeat_seconds * 1000),
+        max_poll_interval_ms=int(kafka.poll_seconds * 1000),
+        rebalance_timeout_ms=int(kafka.poll_seconds * 1000),
+    )
 
 
 async def new_producer(kafka: Kafka) -> AIOKafkaProducer:

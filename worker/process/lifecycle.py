@@ -73,7 +73,8 @@ async def run_streams(config: Config, stop: asyncio.Event, monitoring: Monitorin
             running = tasks.create_task(_run_loops(config, stop, monitoring))
             await stop.wait()
             log.info("stopping")
-            if not (await asyncio.wait([running], timeout=config.worker.shutdown_seconds))[0]:
+            await asyncio.wait([running], timeout=config.worker.shutdown_seconds)
+            if not running.done():
                 raise PaidanError(
                     f"Could not finish within {config.worker.shutdown_seconds:g} s of being told to stop: "
                     "Kafka or the model is not answering. What was not committed will be read again."

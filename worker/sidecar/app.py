@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import faust
+from aiokafka import ConsumerRecord
 from faust.web.base import BlueprintManager
 from prometheus_client import Counter, generate_latest
 from redis import RedisError
@@ -23,7 +24,7 @@ from worker.kafka.topics import partitions_of
 from worker.process.logs import start_logging
 from worker.sidecar.collecting import Collector, first_decisions
 from worker.sidecar.maintenance import REGISTRY, Maintenance
-from worker.sidecar.transport import Transport, decode_run
+from worker.sidecar.reader import Reader
 from worker.state.redis import connect_redis, redis_failure
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ class _App(faust.App):  # type: ignore[misc]
     logger = logging.getLogger("faust")
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
-        enable_kafka_producer = False
+        enable_kafka = False  # the Reader has a consumer of its own
 
     async def on_first_start(self) -> None:
         """It has no tables, so it needs no folder for them."""
@@ -59,25 +60,21 @@ class Sidecar:
         )
 
     def app(self) -> Any:
-        settings = self._config.sidecar
-        app = _App(
-            self._config.sidecar_group,
-            value_serializer="raw",  # a record that Faust cannot decode would stall it
-            topic_allow_declare=False,
-            topic_disable_leader=True,
-            stream_buffer_maxsize=8,
-            stream_wait_empty=False,  # with Redis down, that would never end
-            stream_recovery_delay=0,
-            broker_commit_interval=1,
-            web_bind=settings.host,
-            web_host=settings.host,
-            web_port=settings.port,
-        )
-        app.kafka = self._config.kafka
-        app.transport = Transport(app.conf.broker, app)
+        settings, reader = self._config.sidecar, Reader(self._config, self.topics)
+        app = _App("paidan", web_bind=settings.host, web_host=settings.host, web_port=settings.port)
         app.web.blueprints = BlueprintManager([])  # Faust's own pages would need no sign-in
         mount(self._console, app.web.web_app)
-        app.agent(app.topic(*self.topics), name="collect")(self._collect)
+        collect = partial(self._repeat, app, "collecting", 0, partial(reader.run, self._store))
+
+        @app.service
+        class Collecting(faust.Service):  # type: ignore[misc]
+            logger = _App.logger
+
+            async def on_start(self) -> None:
+                self.add_future(collect())
+
+            async def on_stop(self) -> None:
+                await reader.stop()
 
         @app.task  # type: ignore[untyped-decorator]
         async def started() -> None:
@@ -103,34 +100,32 @@ class Sidecar:
 
         return app
 
-    async def _collect(self, runs: Any) -> None:
-        """Faust would acknowledge an event even when the agent raises, so this one acknowledges by hand."""
-        stream = runs.noack()
-        async for event in stream.events():
-            records = decode_run(event.value)
-            arrivals = first_decisions(records)
-            for collector in self._collectors:
-                while not await self._succeeds("collecting", partial(collector.collect, arrivals)):  # noqa: ASYNC110
-                    await asyncio.sleep(RETRY_SECONDS)
-            READ.inc(len(records))
-            await stream.ack(event)
+    async def _store(self, records: list[ConsumerRecord]) -> None:
+        """Returns only once they are stored, however long Redis is down."""
+        arrivals = first_decisions(records)
+        for collector in self._collectors:
+            while not await self._succeeds("collecting", partial(collector.collect, arrivals)):  # noqa: ASYNC110
+                await asyncio.sleep(RETRY_SECONDS)
+        READ.inc(len(records))
 
     async def _keep_desks(self, stream: StreamState, app: Any) -> None:
-        """Not Faust timers, which would log every round that takes longer than its interval."""
-
-        async def repeat(job: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
-            while not app.should_stop:  # aiokafka can swallow a cancellation
-                succeeded = await self._succeeds(f"{job} of {stream.name}", work)
-                await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
-
         interval = self._config.sidecar.interval_seconds
         try:
             async with asyncio.TaskGroup() as jobs:
-                jobs.create_task(repeat("review queue", min(DESK_SECONDS, interval), stream.review_feed.tick))
-                jobs.create_task(repeat("audit labels", min(DESK_SECONDS, interval), stream.audit_feed.send))
-                jobs.create_task(repeat("audit queue", interval, stream.audit_feed.follow))
+                for job, seconds, work in (
+                    ("review queue", min(DESK_SECONDS, interval), stream.review_feed.tick),
+                    ("audit labels", min(DESK_SECONDS, interval), stream.audit_feed.send),
+                    ("audit queue", interval, stream.audit_feed.follow),
+                ):
+                    jobs.create_task(self._repeat(app, f"{job} of {stream.name}", seconds, work))
         finally:
             await stream.review_feed.close()
+
+    async def _repeat(self, app: Any, job: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+        """Not a Faust timer, which would log every round that takes longer than its interval."""
+        while not app.should_stop:  # aiokafka can swallow a cancellation
+            succeeded = await self._succeeds(job, work)
+            await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
 
     async def _succeeds(self, job: str, work: Callable[[], Awaitable[None]]) -> bool:
         """An exception in a Faust timer would end the process. Each outage is logged once."""

@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
+from aiokafka import ConsumerRecord
+
 from models.store.folder import ModelFolder
 from models.text.masking import masked, masked_id
 from schemas.config import Config
 from schemas.corrections import routed_of
 from schemas.records import BadRecord, RoutedRecord, decode_input, with_extra_fields
 from schemas.stored import Origin, StoredRow
+from worker.kafka.reading import time_of
 from worker.state.audits import AuditSample, ticket
 from worker.state.pool import UNSURE, Pool
 from worker.state.recent import Recent
@@ -24,12 +27,12 @@ TURNOVER = 20  # a full bucket takes one message in this many, so that it spans 
 Arrival = tuple[float, RoutedRecord]
 
 
-def first_decisions(records: Sequence[tuple[float, bytes | None]]) -> list[Arrival]:
+def first_decisions(records: Sequence[ConsumerRecord]) -> list[Arrival]:
     """Leaves out copies, corrections and withdrawals, and whatever else others put in these topics."""
     return [
-        (at, routed)
-        for at, raw in records
-        if (routed := routed_of(raw))
+        (time_of(record), routed)
+        for record in records
+        if (routed := routed_of(record.value))
         and routed.label
         and not (routed.revision or routed.copy or routed.withdrawn)
     ]

@@ -16,7 +16,7 @@ from aiokafka.errors import CommitFailedError, KafkaError
 from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.records import StatusRecord, encode
-from worker.kafka.clients import Offsets, deadline, open_consumer, refusal
+from worker.kafka.clients import Offsets, deadline, open_group_member, refusal
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.stream import metrics
 from worker.stream.batch import BatchWork
@@ -67,16 +67,7 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def run(self, stop: asyncio.Event) -> None:
         kafka = self._config.kafka
-        member = open_consumer(
-            kafka,
-            group_id=self.group,
-            session_timeout_ms=int(kafka.session_seconds * 1000),
-            heartbeat_interval_ms=int(
-                min(1, kafka.session_seconds / 5) * 1000
-            ),  # it brings news of rebalances
-            max_poll_interval_ms=int(kafka.poll_seconds * 1000),
-            rebalance_timeout_ms=int(kafka.poll_seconds * 1000),
-        )
+        member = open_group_member(kafka, self.group)
         async with Publisher(kafka) as publisher, member as consumer, asyncio.TaskGroup() as tasks:
             consumer.subscribe([self.topic], listener=self)
             fetching = tasks.create_task(self._fetch(consumer))
@@ -139,7 +130,8 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
         waiting: list[Batch] = []
         while True:
             waiting = waiting or [await self._in_flight.get()]
-            if not (await asyncio.wait([waiting[0].deciding], timeout=limit))[0]:
+            await asyncio.wait([waiting[0].deciding], timeout=limit)
+            if not waiting[0].deciding.done():
                 raise PaidanError(
                     f"The model of stream {self.name} gave no answer within {limit:g} s. "
                     "Check its device, or lower worker.max_batch."

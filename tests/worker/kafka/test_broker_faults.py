@@ -20,22 +20,29 @@ def broker(tmp_path_factory):
 
 
 @pytest.fixture
-def city(broker, model, tmp_path):
+def city(broker, model, redis_url, tmp_path):
     with Deployment(broker.address, tmp_path, model) as deployment:
+        deployment.table["redis"] = {"url": redis_url}
         deployment.create(partitions=2)
         yield deployment
 
 
-def test_the_worker_outlives_a_restart_in_mid_batch(city, broker, tmp_path):
+def test_the_worker_and_the_sidecar_outlive_a_restart_in_mid_batch(city, broker, tmp_path):
     sent = traffic(300, "a") | dict([record("held", "HOLD")]) | traffic(3000, "b")
     city.send(sent.items())
     worker = city.start_worker(FAULTY, GATE=str(tmp_path / "gate"))
+    sidecar = city.start_sidecar(PAIDAN_KAFKA__DEADLINE_SECONDS="8")
     worker.wait_for_event("holding")
+    wait_for(partial(sidecar.metric, "paidan_sidecar_records_total"), "the sidecar's first records")
     broker.stop(signal.SIGKILL)
     (tmp_path / "gate").touch()
+    wait_for(lambda: "collecting" in sidecar.get("/healthz")[1], "the sidecar to miss Kafka")
     broker.start()
     city.wait_until_drained()
     assert not city.audit(sent).faults
+    city.wait_until_collected()
+    wait_for(lambda: sidecar.metric("paidan_sidecar_records_total") >= len(sent), "every record")
+    wait_for(lambda: sidecar.get("/healthz")[0] == 200, "the sidecar to recover")
     _, first = arrivals(city)[0]
     send_corrections(city, [correct(first, "li", closed="spam")])
     city.wait_until_corrected()
@@ -54,6 +61,9 @@ def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_
     resting = city.start_worker(
         **no_traffic, PAIDAN_KAFKA__GROUP="resting", PAIDAN_MONITOR__INTERVAL_SECONDS="0.1"
     )
+    city.send([(None, b'{"copy": true}')], topic=city.stream.review_topic)  # which the audit leaves out
+    sidecar = city.start_sidecar(PAIDAN_KAFKA__DEADLINE_SECONDS="600")  # it must not wait for that to pass
+    city.wait_until_collected()
     stopping.wait_for_event("holding")
     publishing.wait_for_event("holding")
     idle.wait_for_event("assigned")
@@ -75,6 +85,8 @@ def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_
         assert worker.returncode == 1
         assert said in worker.output.splitlines()[-1]
     assert resting.wait(120) == 0  # it had nothing in hand
+    assert sidecar.stop() == 0
+    assert "traceback" not in sidecar.output.lower()
 
     broker.start()
     assert city.committed() == 0

@@ -1,6 +1,7 @@
 """Collecting, on real Redis."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,7 +23,8 @@ NOW = time.time()
 def collect(town, records, at=NOW, **settings):
     town.table["learning"] |= settings
     town.save()
-    arrivals = first_decisions([(at, each if isinstance(each, bytes) else encode(each)) for each in records])
+    values = [each if isinstance(each, bytes) else encode(each) for each in records]
+    arrivals = first_decisions([SimpleNamespace(timestamp=at * 1000, value=value) for value in values])
     with_redis(town, lambda *args: Collector(*args).collect(arrivals))
 
 
