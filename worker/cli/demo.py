@@ -22,7 +22,7 @@ from worker.cli.init import config_table
 from worker.cli.send import send_rows
 from worker.cli.tail import as_line
 from worker.cli.terminal import printable
-from worker.kafka.reading import arrivals
+from worker.kafka.reading import read_topics
 from worker.process.lifecycle import run_streams, unwrapped
 
 SAMPLE = Path(__file__).parents[1] / "sample"
@@ -96,7 +96,7 @@ async def _route(config: Config, rows: list[Row]) -> Counter[str]:
     with unwrapped():
         async with (
             asyncio.TaskGroup() as tasks,
-            aclosing(arrivals(config.kafka, topics, None, True)) as arrived,
+            aclosing(read_topics(config.kafka, topics, None, True)) as arrived,
         ):
             tasks.create_task(run_streams(config, stop))
             for window in batches(rows, len(rows), WINDOW_BYTES):

@@ -13,7 +13,7 @@ from schemas.config import Kafka, load_config
 from schemas.records import BadRecord, FieldNames, RoutedRecord, decode_input, decode_json, encode
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, StreamName
 from worker.cli.terminal import printable
-from worker.kafka.reading import arrivals
+from worker.kafka.reading import read_topics
 from worker.stream.deliveries import CAUSE, DETAIL, ID, SOURCE, header_text
 
 _ROUTED = msgspec.json.Decoder(RoutedRecord)
@@ -69,6 +69,6 @@ def as_json(record: ConsumerRecord) -> str:
 async def print_arrivals(
     kafka: Kafka, topics: Sequence[str], fields: FieldNames, last: int | None, follow: bool, json: bool
 ) -> None:
-    async with aclosing(arrivals(kafka, topics, last, follow)) as records:
+    async with aclosing(read_topics(kafka, topics, last, follow)) as records:
         async for record in records:
             print(as_json(record) if json else as_line(record, fields, max(map(len, topics))), flush=True)

@@ -38,7 +38,7 @@ async def read_bounds(
 async def read_between(
     consumer: AIOKafkaConsumer, kafka: Kafka, starts: Offsets, ends: Offsets
 ) -> AsyncGenerator[list[ConsumerRecord], None]:
-    """Yields the records of those offset ranges, a run from one partition at a time."""
+    """Yields the records of those offset ranges, a batch from one partition at a time."""
     for partition, end in ends.items():
         if starts[partition] >= end:
             continue
@@ -69,15 +69,15 @@ async def find(
     for partition, offsets in wanted.items():
         while offsets:  # one fetch often brings several, and what lies between fetches is skipped
             start, end = {partition: min(offsets)}, {partition: max(offsets) + 1}
-            async with aclosing(read_between(reader, kafka, start, end)) as runs:
-                if not (records := await anext(runs, None)):
+            async with aclosing(read_between(reader, kafka, start, end)) as batches:
+                if not (records := await anext(batches, None)):
                     break
             found |= {location_of(each): each for each in records if each.offset in offsets}
             offsets = {offset for offset in offsets if offset > records[-1].offset}
     return found
 
 
-async def arrivals(
+async def read_topics(
     kafka: Kafka, topics: Sequence[str], last: int | None, follow: bool
 ) -> AsyncGenerator[ConsumerRecord, None]:
     """The last records of each partition, or all of them, and then those that follow."""

@@ -29,21 +29,22 @@ ANSWER_SECONDS = 4  # within the five that the container's health check allows
 
 def supervise(config: Config, count: int) -> None:
     # Nothing is ever sent on it. It closes when the supervisor wants its children to stop, or is killed.
-    lifeline, held = multiprocessing.Pipe(duplex=False)
+    lifeline, writer = multiprocessing.Pipe(duplex=False)
     shares = [config.worker.threads or share for share in share_cores(cpu_count(), count)]
-    with held:
+    with writer:
         # Forked before there is an event loop, a thread or a CUDA context, none of which survives a fork.
-        children = [Child(number, config, threads, lifeline, held) for number, threads in enumerate(shares)]
+        children = [Child(number, config, threads, lifeline, writer) for number, threads in enumerate(shares)]
         start_logging()
-        run_until_signalled(partial(_supervise, config, children, held))
+        run_until_signalled(partial(_supervise, config, children, writer))
 
 
 def share_cores(cores: int, processes: int) -> list[int]:
-    return [max(1, len(range(number, cores, processes))) for number in range(processes)]
+    each, spare = divmod(cores, processes)
+    return [max(1, each + 1 if number < spare else each) for number in range(processes)]
 
 
 class Child:
-    def __init__(self, number: int, config: Config, threads: int, lifeline: Connection, held: Connection):
+    def __init__(self, number: int, config: Config, threads: int, lifeline: Connection, writer: Connection):
         self.name = f"process {number}"
         self._questions, answers = multiprocessing.Pipe()
         self._failure_reason, failure = multiprocessing.Pipe(duplex=False)
@@ -51,7 +52,7 @@ class Child:
         self._asked: futures.Future[Health] | None = None
 
         def work() -> None:
-            held.close()
+            writer.close()
             start_logging(process=number)
             try:
                 run_until_signalled(partial(_run_child, _with_threads(config, threads), lifeline, answers))
@@ -87,7 +88,7 @@ class Child:
 
 
 async def _supervise(
-    config: Config, children: Sequence[Child], held: Connection, stop: asyncio.Event
+    config: Config, children: Sequence[Child], writer: Connection, stop: asyncio.Event
 ) -> None:
     """When one child ends, all do. Whatever restarts a worker then restarts them, and its alerts hold."""
     for number, child in enumerate(children):
@@ -100,7 +101,7 @@ async def _supervise(
         stop.set()
 
     async def stop_children() -> None:
-        held.close()
+        writer.close()
         await asyncio.wait(following, timeout=config.worker.shutdown_seconds + EXIT_SECONDS)
         for child in children:
             if child not in ended:
@@ -121,12 +122,11 @@ async def _supervise(
 def _health_of_all(children: Sequence[Child]) -> Health:
     asked = [child.ask() for child in children]
     futures.wait(asked, ANSWER_SECONDS)
-    return combined(
-        [
-            answer.result() if answer.done() and not answer.exception() else Health(False, [child.name], [])
-            for child, answer in zip(children, asked, strict=True)
-        ]
-    )
+    healths = []
+    for child, answer in zip(children, asked, strict=True):
+        answered = answer.done() and not answer.exception()
+        healths.append(answer.result() if answered else Health(False, stalled=[child.name], families=[]))
+    return combined(healths)
 
 
 def _with_threads(config: Config, threads: int) -> Config:

@@ -55,9 +55,8 @@ class Sidecar:
         self._failing: set[str] = set()
         retrainers = {each.name: each.retrain for each in self._maintenances}
         self._console = new_console(client, config, retrainers, lambda: sorted(self._failing))
-        self.topics = sorted(
-            {t for each in live.values() for t in (*each.department_topics, each.review_topic)}
-        )
+        departments = {topic for stream in live.values() for topic in stream.department_topics}
+        self.topics = sorted(departments | {stream.review_topic for stream in live.values()})
 
     def app(self) -> Any:
         settings, reader = self._config.sidecar, Reader(self._config, self.topics)

@@ -74,14 +74,12 @@ class Collector:
 
     async def _for_audit(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
         tickets = [(ticket(masked_id(routed.id), at), index) for index, (at, routed) in enumerate(arrivals)]
-        bars = await self._audits.bars({int(number) for number, _ in tickets})
-        chosen = [
-            self._row(*arrivals[index], "audit")
-            for day, bar in bars.items()
-            for _, index in heapq.nsmallest(
-                self._settings.audits_per_day, (each for each in tickets if day <= each[0] < bar)
-            )
-        ]
+        cutoffs = await self._audits.cutoffs({int(number) for number, _ in tickets})
+        chosen = []
+        for day, cutoff in cutoffs.items():
+            contenders = [(number, index) for number, index in tickets if day <= number < cutoff]
+            for _, index in heapq.nsmallest(self._settings.audits_per_day, contenders):
+                chosen.append(self._row(*arrivals[index], "audit"))
         return self._forgotten.leave_out(row for row in chosen if row)
 
     def _for_recent(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:

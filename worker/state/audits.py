@@ -33,7 +33,7 @@ class AuditSample(StreamStore):
             f"{self.prefix}audit:{key}" for key in ("tickets", "rows", "pinned")
         )
 
-    async def bars(self, days: Collection[int]) -> Mapping[int, float]:
+    async def cutoffs(self, days: Collection[int]) -> Mapping[int, float]:
         """For each day, the ticket that a message must beat."""
         last = self.settings.audits_per_day - 1
         if last < 0:

@@ -80,8 +80,8 @@ class HumanLabels(StreamStore):
                 starts = {p: firsts[p] if at > ends[p] else max(at, firsts[p]) for p, at in reached.items()}
                 expected = dict(zip(fields, reached.values(), strict=True))
                 with suppress(WatchError):  # another reader got there first, or Redis was wiped: look again
-                    async with aclosing(read_between(reader, kafka, starts, ends)) as runs:
-                        async for records in runs:
+                    async with aclosing(read_between(reader, kafka, starts, ends)) as batches:
+                        async for records in batches:
                             await self._apply(records, expected)
                     return
 
@@ -103,7 +103,7 @@ class HumanLabels(StreamStore):
             after = dict(before)
             for field, row in changes:
                 held = after[field]
-                if not (row and held) or (row.revision, row.time) >= (held.revision, held.time):
+                if row is None or not held or (row.revision, row.time) >= (held.revision, held.time):
                     after[field] = row
             tallies = Counter(name for row in after.values() if row for name in tallies_of(row))
             tallies.subtract(name for row in before.values() if row for name in tallies_of(row))

@@ -2,20 +2,54 @@
 
 import time
 from collections import Counter
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 import msgspec
 
 from schemas.config import Config
+from schemas.config.sidecar import Drift
 from worker.state.audits import AuditSample
-from worker.state.drift import Period, Shift, shifts
 from worker.state.human_labels import HumanLabels, audit_tally, corrected_tally
 from worker.state.pool import UNSURE, Pool
 from worker.state.redis import DAY, HOUR, open_redis
 from worker.state.traffic import REVIEW, Traffic
 
 AUDIT_DAYS = 30
+
+
+class Period(msgspec.Struct, frozen=True):
+    labels: Mapping[str, int]
+    reviewed: int
+    corrected: int
+
+    @property
+    def messages(self) -> int:
+        return sum(self.labels.values())
+
+
+class Shift(msgspec.Struct, frozen=True):
+    size: float
+    drifted: bool
+
+
+def shifts(recent: Period, baseline: Period, limits: Drift) -> dict[str, Shift]:
+    """Empty until both periods have enough messages. Fewer reviews or corrections are no cause for alarm."""
+    if min(recent.messages, baseline.messages) < limits.min_messages:
+        return {}
+
+    def rise(now: int, before: int) -> float:
+        return now / recent.messages - before / baseline.messages
+
+    labels = {*recent.labels, *baseline.labels}
+    moved = sum(abs(rise(recent.labels.get(label, 0), baseline.labels.get(label, 0))) for label in labels) / 2
+    measured = {
+        "label_shares": (moved, limits.label_shares),
+        "review_share": (rise(recent.reviewed, baseline.reviewed), limits.review_share),
+        "correction_rate": (rise(recent.corrected, baseline.corrected), limits.correction_rate),
+    }
+    return {name: Shift(round(size, 4), size > limit) for name, (size, limit) in measured.items()}
 
 
 class Overview(msgspec.Struct, kw_only=True):

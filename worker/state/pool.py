@@ -8,6 +8,7 @@ import numpy as np
 from schemas.records import encode
 from schemas.stored import StoredRow
 from training.data.duplicates import BAND_SIZE, BANDS, SIMILAR, signature
+from training.progress import chunks
 from worker.state.redis import DAY, StreamStore
 
 UNSURE = ""  # the bucket's name, which no label can have
@@ -51,7 +52,7 @@ class Pool(StreamStore):
 
     async def _run(self, action: str, entries: Sequence[tuple[object, ...]]) -> int:
         script, count = self.client.register_script(_SCRIPT), 0
-        for start in range(0, len(entries), AT_ONCE):
-            values = [value for entry in entries[start : start + AT_ONCE] for value in entry]
+        for some in chunks(entries, AT_ONCE):
+            values = [value for entry in some for value in entry]
             count += await script(args=[self.prefix, action, BANDS, BAND_SIZE, SIMILAR, *values])
         return count

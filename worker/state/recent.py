@@ -30,7 +30,8 @@ class Recent(StreamStore):
         openings = {row.id: encode(replace(row, message=opening(row.message))) for row in rows}
         pipeline = self.client.pipeline().hset(self._rows, mapping=openings)
         pipeline.zadd(self._times, {row.id: row.time for row in rows}, nx=True)
-        await self._remove((await pipeline.zrange(self._times, 0, -MOST - 1).execute())[-1])
+        *_, surplus = await pipeline.zrange(self._times, 0, -MOST - 1).execute()
+        await self._remove(surplus)
 
     async def expire(self, now: float) -> None:
         await self._remove(await self.client.zrangebyscore(self._times, "-inf", now - self.seconds))

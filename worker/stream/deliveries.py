@@ -58,16 +58,9 @@ def portal_headers(headers: Headers) -> Headers:
 
 
 def dispatch(topic: str, routed: RoutedRecord, origin: ConsumerRecord) -> Delivery:
-    headers = portal_headers(origin.headers)
+    value, headers = encode(routed), portal_headers(origin.headers)
     return Delivery(
-        topic,
-        origin.key,
-        encode(routed),
-        headers,
-        origin.partition,
-        origin=origin,
-        id=routed.id,
-        routed=routed,
+        topic, origin.key, value, headers, origin.partition, origin=origin, id=routed.id, routed=routed
     )
 
 

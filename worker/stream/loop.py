@@ -106,7 +106,7 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._room.release()
                 continue
             self._taken |= offsets
-            records = [record for run in fetched.values() for record in run]
+            records = [record for some in fetched.values() for record in some]
             deciding = self._decide(records)
             self._in_flight.put_nowait(Batch(deciding, offsets))
             await asyncio.wait([deciding])

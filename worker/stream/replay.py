@@ -17,7 +17,7 @@ from schemas.errors import PaidanError
 from schemas.records import Cause
 from worker.kafka.clients import open_admin, open_consumer
 from worker.kafka.publisher import Outgoing, Publisher
-from worker.kafka.reading import arrivals, find
+from worker.kafka.reading import find, read_topics
 from worker.stream.deliveries import (
     CAUSE,
     ID,
@@ -46,8 +46,8 @@ def _identity(dead: ConsumerRecord) -> bytes:
 async def waiting_dead_letters(kafka: Kafka, stream: Stream) -> AsyncIterator[ConsumerRecord]:
     """It ends where the topic ended at the start, so a dead letter that dies again is not chased round."""
     notes = [] if stream.shadow else [stream.replayed_topic]
-    seen = {note.key async for note in arrivals(kafka, notes, last=None, follow=False)}
-    async for dead in arrivals(kafka, [stream.dead_topic], last=None, follow=False):
+    seen = {note.key async for note in read_topics(kafka, notes, last=None, follow=False)}
+    async for dead in read_topics(kafka, [stream.dead_topic], last=None, follow=False):
         if header_text(dead.headers, CAUSE) and _identity(dead) not in seen:
             seen.add(_identity(dead))
             yield dead

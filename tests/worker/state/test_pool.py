@@ -12,8 +12,7 @@ from tests.support.learning import AIR, ROADS, decided, everything_in_redis, wit
 from tests.support.toy_papers import news
 from worker.sidecar.collecting import Collector, first_decisions
 from worker.state.audits import AuditSample
-from worker.state.drift import Period, shifts
-from worker.state.overview import overview
+from worker.state.overview import Period, overview, shifts
 from worker.state.pool import Pool
 from worker.state.redis import DAY
 

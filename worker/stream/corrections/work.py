@@ -101,28 +101,29 @@ class CorrectionWork:
     def _carry_out(
         self, action: str, record: ConsumerRecord, correction: Correction, fetched: ConsumerRecord | None
     ) -> list[Delivery]:
-        said, stream = correction.record, self._stream
+        corrected, stream = correction.record, self._stream
 
         def to(topic: str, routed: RoutedRecord, like: ConsumerRecord) -> Delivery:
             beside = record.partition if topic == record.topic else None
             return Delivery(
                 topic, like.key, encode(routed), portal_headers(like.headers), like.partition, beside,
-                origin=record, id=said.id, routed=routed,
+                origin=record, id=corrected.id, routed=routed,
             )  # fmt: skip
 
         if action == "restate":
-            return [to(record.topic, replace(said, revision=said.revision + 1, restated=True), record)]
+            restated = replace(corrected, revision=corrected.revision + 1, restated=True)
+            return [to(record.topic, restated, record)]
         if action == "repeat_winner" and fetched:
             return [to(record.topic, self._decode(fetched).record, fetched)]
         if action != "forward":
             return []
-        if not (said.closed or stream.has_route(said.label)):
+        if not (corrected.closed or stream.has_route(corrected.label)):
             metrics.UNKNOWN_LABELS.labels(self._name).inc()
             log.warning(
                 "a correction's label has no route, so it goes to review", extra={"stream": self._name}
             )
         # Whoever corrects a record has usually parsed and rewritten it, so its message is a last resort.
-        original = self._original(said.id, fetched) if fetched else None
+        original = self._original(corrected.id, fetched) if fetched else None
         forwarded = forward(correction, original or correction.input.raw, stream)
         return [to(topic, routed, fetched if original else record) for topic, routed in forwarded]
 
