@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from aiokafka import ConsumerRecord
 
+from models.classifier import Classifier
 from schemas.config import Worker
 from schemas.config.stream import Stream
 from schemas.records import BadRecord, decode_input, routed_record, with_extra_fields
 from worker.stream import metrics
 from worker.stream.deliveries import Delivery, dead_letter, dispatch, source_of
-from worker.stream.isolation import FaultIsolator, Model
+from worker.stream.isolation import FaultIsolator
 from worker.stream.routing import Router
 
 FIRST_BATCH = 32
@@ -25,7 +26,7 @@ def next_size(size: int, count: int, seconds: float, settings: Worker) -> int:
 
 
 class BatchWork:
-    def __init__(self, name: str, stream: Stream, model: Model, settings: Worker) -> None:
+    def __init__(self, name: str, stream: Stream, model: Classifier, settings: Worker) -> None:
         self._name, self._stream, self._settings = name, stream, settings
         self._extra_fields = model.extra_fields
         self._router = Router(name, stream, model.labels)

@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Protocol
 
+from models.classifier import Classifier
 from schemas.errors import MissingAttribute, PaidanError
 from schemas.message import Decision, Message
 from schemas.records import BadRecord
@@ -11,19 +11,8 @@ from schemas.records import BadRecord
 log = logging.getLogger(__name__)
 
 
-class Model(Protocol):
-    @property
-    def version(self) -> str: ...
-    @property
-    def labels(self) -> tuple[str, ...]: ...
-    @property
-    def extra_fields(self) -> tuple[str, ...]: ...
-    def warm(self) -> None: ...
-    def decide(self, messages: Sequence[Message]) -> list[Decision]: ...
-
-
 class FaultIsolator:
-    def __init__(self, model: Model, max_errors: int) -> None:
+    def __init__(self, model: Classifier, max_errors: int) -> None:
         self.model = model
         self._max_errors = max_errors
         self._failed_in_a_row: set[int] = set()  # hashes, so that one message sent many times counts once
