@@ -4,10 +4,13 @@ import gzip
 import json
 
 import msgspec
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from models.classifier import Classifier
+from models.networks import load_network
+from models.runtimes import plain
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
 from models.store.rows import RowStore
@@ -59,6 +62,17 @@ def test_a_version_keeps_its_thresholds_and_its_off_topic_check(folder, name):
         return [(each["label"], each["decided_by"], each.get("review_reason")) for each in decisions]
 
     assert outcomes(classify(folder, VERSIONS[name])) == outcomes(EXPECTED["versions"][name]["decisions"])
+
+
+def test_the_stored_weights_fit_todays_networks(folder):
+    """A GPU runs these. A CPU runs the ONNX files, which would hide a change to a network's code."""
+    networks = {path.parent: load_network(path.parent) for path in folder.path.rglob("network.safetensors")}
+    references = list(folder.path.rglob("reference.json"))
+    assert (len(networks), len(references)) == (20, 18)  # a summariser has no reference
+    for path in references:
+        then = json.loads(path.read_bytes())
+        logits = plain.classify(networks[path.parent], [np.array(ids) for ids in then["sequences"]])
+        assert logits == pytest.approx(np.array(then["logits"]), abs=1e-3), path
 
 
 def test_every_manifest_opens_with_a_recipe_that_can_be_retrained(folder, written):
