@@ -177,6 +177,7 @@ def main() -> int:
         if not given.model:
             train(FILES, model, "fast", target_accuracy=TARGET_ACCURACY)
         with Kafka(folder) as broker, Deployment(broker.address, folder, model) as city:
+            city.table["kafka"]["session_seconds"] = 4
             return (
                 0 if soak(city, broker, given.messages, given.faults, given.minutes * 60, given.seed) else 1
             )

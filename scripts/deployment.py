@@ -88,7 +88,8 @@ class Deployment:
         self.bootstrap, self.folder, self.path = bootstrap, folder, folder / "paidan.toml"
         self.prefix = f"t{uuid4().hex[:8]}"
         self.table = config_table(model.resolve(), bootstrap, "messages", f"{self.prefix}.messages")
-        self.table["kafka"] |= {"group": self.prefix, "session_seconds": 4}
+        # A busy machine must not put a worker out of its group. Shorten the session to kill one.
+        self.table["kafka"] |= {"group": self.prefix, "session_seconds": 20}
         self.table["monitor"] = {"port": 0}
         self.table["worker"] = {}
         self.settings = self.table["streams"]["messages"]

@@ -1,8 +1,8 @@
 """The real command line and the real model, with faults that a test can ask for.
 
 By a word in a message: POISON raises on it, BREAK breaks the device for good, HOLD waits for GATE.
-By the environment: PACE is seconds a message, LOAD_GATE holds up loading, REFUSE_ALL fails every
-message but the canaries. A gate opens when the file that it names exists.
+By the environment: PACE is seconds a message, loading takes LOAD_SECONDS and then waits for LOAD_GATE, and
+REFUSE_ALL fails every message but the canaries. A gate opens when the file that it names exists.
 """
 
 import logging
@@ -25,6 +25,7 @@ class FaultyModel:
         self.real, self.broken = real, False
         self.version, self.labels, self.runtime = real.version, real.labels, real.runtime
         self.extra_fields = real.extra_fields
+        time.sleep(float(os.environ.get("LOAD_SECONDS", 0)))
         if "LOAD_GATE" in os.environ:
             wait_at("LOAD_GATE")
 

@@ -71,7 +71,7 @@ def bootstrap(once):
     """Kafka's host:port. Give topics and groups names of their own, as `Deployment` does."""
 
     def start(folder):
-        broker = Kafka(folder)
+        broker = Kafka(folder, settings={"broker.session.timeout.ms": 30_000})  # nobody kills this one
         start_and_note(broker, broker.address, folder)
 
     return os.environ.get("PAIDAN_TEST_KAFKA") or address_in(once("kafka", start))

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -9,10 +10,9 @@ from worker.console.accounts import Accounts
 from worker.state.desk import Desk
 
 
-@pytest.fixture(scope="module")
-def running(bootstrap, redis_url, first_model, tmp_path_factory):
+@contextmanager
+def console(bootstrap, redis_url, first_model, home):
     """A worker and a sidecar for two streams. A rule sends chosen messages to review, whatever the model."""
-    home = tmp_path_factory.mktemp("console")
     with Deployment(bootstrap, home, shutil.copytree(first_model, home / "model")) as city:
         city.table |= {
             "redis": {"url": redis_url},
@@ -27,7 +27,7 @@ def running(bootstrap, redis_url, first_model, tmp_path_factory):
         for stream in streams.values():
             stream["routes"][UNDECIDED] = f"{stream['topic']}.review"
             stream["rules"] = [{"name": "asked", "keywords": [TO_A_PERSON], "label": UNDECIDED}]
-        city.create()
+        apart(city.create)
         city.start_worker(), city.start_sidecar()
         for name, role in (("op", "operator"), ("li", "reviewer"), ("王芳", "reviewer")):
             Accounts(city.config.console).add(name, role, PASSWORD, "the test")
@@ -38,8 +38,21 @@ def running(bootstrap, redis_url, first_model, tmp_path_factory):
 
 
 @pytest.fixture
+def own_city(bootstrap, redis_url, first_model, tmp_path):
+    """For a test that counts messages, changes the model or stops a process. It takes seconds to start."""
+    with console(bootstrap, redis_url, first_model, tmp_path) as city:
+        yield city
+
+
+@pytest.fixture(scope="module")
+def running(bootstrap, redis_url, first_model, tmp_path_factory):
+    with console(bootstrap, redis_url, first_model, tmp_path_factory.mktemp("console")) as city:
+        yield city
+
+
+@pytest.fixture
 def city(running):
-    """With nothing waiting for review."""
+    """Shared with the file's other tests, in any order. Nothing waits for review."""
 
     async def clear(client, config, _):
         for name in config.streams:

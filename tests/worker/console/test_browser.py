@@ -22,7 +22,16 @@ from tests.support.console import (
     to_review,
     wait_until_held,
 )
-from tests.support.learning import AIR, ROADS, SCHOOLS, paidan, send_corrections, send_rows, with_redis
+from tests.support.learning import (
+    AIR,
+    ROADS,
+    SCHOOLS,
+    arrivals,
+    paidan,
+    send_corrections,
+    send_rows,
+    with_redis,
+)
 from worker.state.human_labels import HumanLabels
 
 expect.set_options(timeout=90_000)
@@ -186,43 +195,48 @@ def test_trying_a_message_gives_the_decision_and_its_reasons(city, page):
     expect(page.locator("#decision")).to_contain_text("Decided by the rule asked")
 
 
-def test_an_audit_hides_the_guess_and_reaches_the_overview(city, page):
+def test_an_audit_hides_the_guess_and_reaches_the_overview(own_city, page):
     rows = toy.rows(4, seed=2)
-    city.send([(row["id"], encode(row)) for row in rows] + [(None, b"not JSON")], "news")
-    sign_in(page, city, "li", f"/streams/news/audit?id={rows[0]['id']}")
+    own_city.send([(row["id"], encode(row)) for row in rows] + [(None, b"not JSON")], "news")
+    sign_in(page, own_city, "li", f"/streams/news/audit?id={rows[0]['id']}")
     wait_for(
-        lambda: page.goto(f"{city.address}/streams/news/audit?id={rows[0]['id']}").url.count("id="), "it"
+        lambda: page.goto(f"{own_city.address}/streams/news/audit?id={rows[0]['id']}").url.count("id="), "it"
     )
     assert page.locator(".candidate, mark, [data-label]:not([data-label=''])").count() == 0
     at(page, rows[0]["id"]).press(page.locator(f"[value={rows[0]['label']}]").get_attribute("data-key"))
     page.wait_for_selector(".chosen")
 
-    page.goto(f"{city.address}/streams/news/overview")
+    page.goto(f"{own_city.address}/streams/news/overview")
     expect(page.locator("#audited .value")).to_have_text("100.0%")
     expect(page.locator("#dead")).to_contain_text("not_json 1")
     expect(page.locator(".legend")).to_contain_text(rows[0]["label"])
-    (audited,) = apart(with_redis, city, lambda client, config, _: HumanLabels(client, config, "news").rows())
+    (audited,) = apart(
+        with_redis, own_city, lambda client, config, _: HumanLabels(client, config, "news").rows()
+    )
     assert (audited.id, audited.by, audited.origin) == (rows[0]["id"], "li", "audit")
 
 
-def test_forty_complaints_about_one_site_show_as_one_issue_and_a_forgotten_one_leaves_it(city, page):
+def test_forty_complaints_about_one_site_show_as_one_issue_and_a_forgotten_one_leaves_it(own_city, page):
     rows = complaints("青禾湾小区", "搅拌站夜间扬尘", 40)
-    send_rows(city, rows)
-    apart(city.wait_until_drained), apart(city.wait_until_collected)
-    apart(paidan, city, "forget", rows[0]["id"], "--stream", "messages")
-    sign_in(page, city, "li", "/streams/messages/rising?by=size")
+    send_rows(own_city, rows)
+    apart(own_city.wait_until_drained), apart(own_city.wait_until_collected)
+    apart(paidan, own_city, "forget", rows[0]["id"], "--stream", "messages")
+    sign_in(page, own_city, "li", "/streams/messages/rising?by=size")
     expect(page.locator(".issue").first).to_contain_text("青禾湾小区搅拌站夜间扬尘")
     expect(page.locator(".issue b").first).to_have_text("39")
     page.click(".issue a")
     expect(page.locator(".member")).to_have_count(39)
 
 
-def test_an_operator_retrains_rolls_back_and_promotes_and_it_is_all_recorded(city, page):
-    folder = ModelFolder(city.stream.model)
+def test_an_operator_retrains_rolls_back_and_promotes_and_it_is_all_recorded(own_city, page):
+    folder = ModelFolder(own_city.stream.model)
     first = folder.current()
-    send_rows(city, toy.rows(30, seed=3))
-    apart(city.wait_until_drained), apart(city.wait_until_collected)
-    sign_in(page, city, "op", "/streams/messages/models").on("dialog", lambda dialog: dialog.accept())
+    send_rows(own_city, toy.rows(30, seed=3))
+    apart(own_city.wait_until_drained)
+    send_corrections(own_city, [correct(record, "li", record.label) for _, record in arrivals(own_city)])
+    (sidecar,) = own_city.sidecars
+    wait_for(lambda: sidecar.metric("paidan_stored_rows", kind="correction") == 30, "something new to learn")
+    sign_in(page, own_city, "op", "/streams/messages/models").on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Retrain").click()
     expect(page.locator("#running progress")).to_be_visible()
     expect(page.locator("#runs .badge")).not_to_have_text("Running")
@@ -232,7 +246,7 @@ def test_an_operator_retrains_rolls_back_and_promotes_and_it_is_all_recorded(cit
     second = folder.current()
     assert second != first
 
-    page.goto(f"{city.address}/streams/messages/models")
+    page.goto(f"{own_city.address}/streams/messages/models")
     stale = page.get_attribute("form[action*=rollback]", "action")
     page.get_by_role("button", name="Roll back").click()
     expect(page.locator(f"[data-version='{second}'] .badge")).to_have_text("Rolled back")
@@ -243,6 +257,6 @@ def test_an_operator_retrains_rolls_back_and_promotes_and_it_is_all_recorded(cit
     expect(page.locator(f"[data-version='{second}'] .badge")).to_have_text("Current")
     assert [move.by for move in folder.history().moves[1:]] == ["the gate, for op", "op", "op"]
 
-    page.goto(f"{city.address}/streams/messages/actions")
+    page.goto(f"{own_city.address}/streams/messages/actions")
     deeds = page.locator("tr td:nth-child(3)").all_inner_texts()
     assert deeds[:4] == ["Promoted", "Rolled back to", "Retrained", "Signed in"]

@@ -25,9 +25,9 @@ GUARDED = [
 CHOICE = r'id="choice" method="post" action="([^"]+)"'
 
 
-@pytest.fixture(scope="module")
-def li(running):
-    return signed_in(running)
+@pytest.fixture
+def li(city):
+    return signed_in(city)
 
 
 def test_nothing_but_signing_in_and_monitoring_works_when_signed_out(city):
@@ -148,16 +148,14 @@ def test_bad_requests_are_refused_with_their_cause(city, li):
     assert queued(city) == [row["id"]]
 
 
-def test_a_damaged_current_version_leaves_the_way_to_the_models_open(city, li):
-    folder = ModelFolder(city.stream.model)
+def test_a_damaged_current_version_leaves_the_way_to_the_models_open(own_city):
+    li = signed_in(own_city)
+    folder = ModelFolder(own_city.stream.model)
     manifest = folder.version_path(folder.current()) / "manifest.json"
-    aside = manifest.rename(manifest.with_name("aside"))
-    try:
-        for page in ("overview", "models"):
-            answer = li.get(f"/streams/messages/{page}")
-            assert (answer.status, "is missing or damaged" in answer.text) == (200, True)
-    finally:
-        aside.rename(manifest)
+    manifest.unlink()
+    for page in ("overview", "models"):
+        answer = li.get(f"/streams/messages/{page}")
+        assert (answer.status, "is missing or damaged" in answer.text) == (200, True)
 
 
 def test_streams_have_queues_of_their_own(city, li):
@@ -171,19 +169,20 @@ def test_streams_have_queues_of_their_own(city, li):
     wait_for(lambda: list(read_topics(city.bootstrap, [topic])), "the correction")
 
 
-def test_two_sidecars_settle_a_message_once_and_one_finishes_what_a_killed_one_began(city, li):
-    other = city.start_sidecar(PAIDAN_CONSOLE__UNDO_SECONDS="2")
-    wang = signed_in(city, "王芳", f"http://127.0.0.1:{other.wait_for_event('monitoring')['port']}")
+def test_two_sidecars_settle_a_message_once_and_one_finishes_what_a_killed_one_began(own_city):
+    li = signed_in(own_city)
+    other = own_city.start_sidecar(PAIDAN_CONSOLE__UNDO_SECONDS="2", PAIDAN_KAFKA__SESSION_SECONDS="4")
+    wang = signed_in(own_city, "王芳", f"http://127.0.0.1:{other.wait_for_event('monitoring')['port']}")
     assert wang.post("/streams/messages/try", {"text": "unheard-of words"}).status == 200
-    assert "unheard-of" not in everything_in_redis(city)
+    assert "unheard-of" not in everything_in_redis(own_city)
     children = psutil.Process(other.pid).children()
-    rows = to_review(city, 2)
+    rows = to_review(own_city, 2)
     hers, his = (visitor.get(REVIEW).found(CHOICE)[0] for visitor in (wang, li))
     assert hers != his
     assert wang.post(hers, {"label": AIR}).headers["Location"] == REVIEW
     other.stop(signal.SIGKILL)
     assert "missed" in li.post(hers, {"label": ROADS}).headers["Location"]
-    records = wait_until_held(city, rows[0]["id"], AIR)
+    records = wait_until_held(own_city, rows[0]["id"], AIR)
     assert {(each.revision, each.by) for each in records} == {(0, None), (1, "王芳")}
     assert children
     wait_for(
@@ -199,8 +198,8 @@ def test_without_redis_pages_say_so(city):
     assert sidecar.stop() == 0
 
 
-def test_a_sidecar_that_has_loaded_a_model_stops_cleanly(city, li):
-    """Last, since it stops the one that the others share."""
+def test_a_sidecar_that_has_loaded_a_model_stops_cleanly(own_city):
+    li = signed_in(own_city)
     assert li.post("/streams/messages/phrases", {"text": "污水排放，谢谢", "label": AIR}).found('"(.+?)"')
-    assert city.sidecars[0].stop() == 0
-    assert "Traceback" not in city.sidecars[0].output
+    assert own_city.sidecars[0].stop() == 0
+    assert "Traceback" not in own_city.sidecars[0].output

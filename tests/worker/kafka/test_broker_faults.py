@@ -23,6 +23,7 @@ def broker(tmp_path_factory):
 def city(broker, model, redis_url, tmp_path):
     with Deployment(broker.address, tmp_path, model) as deployment:
         deployment.table["redis"] = {"url": redis_url}
+        deployment.table["kafka"]["session_seconds"] = 4
         deployment.create(partitions=2)
         yield deployment
 

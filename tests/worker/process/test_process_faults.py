@@ -2,7 +2,6 @@
 
 import random
 import signal
-import time
 
 import pytest
 
@@ -11,9 +10,9 @@ from tests.support.faulty import FAULTY
 from tests.support.traffic import record, route_all, traffic
 
 
-def wait_for_progress(city):
+def wait_for_progress(city, messages=1):
     before = city.committed()
-    wait_for(lambda: city.committed() > before, "a commit")
+    wait_for(lambda: city.committed() >= before + messages, "a commit")
 
 
 def share(workers):
@@ -22,14 +21,14 @@ def share(workers):
 
 
 def test_kill_9_at_random_moments_loses_nothing(city):
+    city.table["kafka"]["session_seconds"] = 4
     city.table["worker"]["max_batch"] = 64
     city.create(partitions=3)
     sent, chance = traffic(20_000), random.Random(9)
     city.send(sent.items())
     for _ in range(3):
         worker = city.start_worker(FAULTY, PACE="0.002")
-        wait_for_progress(city)
-        time.sleep(chance.uniform(0, 0.3))
+        wait_for_progress(city, chance.randint(1, 200))
         worker.stop(signal.SIGKILL)
         assert city.lag() > 0
     route_all(city)
@@ -54,6 +53,7 @@ def test_sigterm_finishes_the_batch_in_hand_and_repeats_nothing(city, tmp_path):
 
 
 def test_a_worker_frozen_past_its_session_comes_back(city, tmp_path):
+    city.table["kafka"]["session_seconds"] = 4
     city.create(partitions=2)
     sent = dict([record("held", "HOLD")]) | traffic(500)
     city.send(sent.items())
@@ -75,7 +75,6 @@ def test_a_worker_frozen_past_its_session_comes_back(city, tmp_path):
 
 def test_scaling_up_and_down_under_load_repeats_nothing(city):
     """Three workers share two partitions, so one of them also has nothing to do."""
-    city.table["kafka"]["session_seconds"] = 20  # a busy machine must not add a fault of its own
     city.create(partitions=2)
     sent = traffic(30_000)
     city.send(sent.items())
@@ -99,9 +98,8 @@ def test_a_model_may_load_for_longer_than_the_poll_interval(city, tmp_path):
     city.table["kafka"]["poll_seconds"] = 3
     city.create()
     city.send((sent := traffic(100)).items())
-    worker = city.start_worker(FAULTY, LOAD_GATE=str(tmp_path / "gate"))
+    worker = city.start_worker(FAULTY, LOAD_SECONDS="4", LOAD_GATE=str(tmp_path / "gate"))
     worker.wait_for_event("holding")
-    time.sleep(4)
     assert (worker.get("/readyz")[0], worker.get("/healthz")[0]) == (503, 200)
     assert not worker.events("assigned")
 
@@ -122,6 +120,7 @@ def test_a_model_may_load_for_longer_than_the_poll_interval(city, tmp_path):
     ids=["device", "every message", "hang"],
 )
 def test_a_broken_model_exits_and_leaves_the_messages_waiting(city, word, env, said):
+    city.table["kafka"]["session_seconds"] = 4
     city.table["worker"]["model_deadline_seconds"] = 3 if word == "HOLD" else 300
     city.create()
     sent = dict([record("first", f"{word} PRIVATE")]) | traffic(200)

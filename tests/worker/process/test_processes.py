@@ -34,10 +34,8 @@ def wait_until_shared(worker):
     wait_for(lambda: shares() == {0: 1, 1: 1}, "a partition each")
 
 
-@pytest.fixture
-def busy(city):
+def start_busy(city):
     """Two processes in the middle of a backlog, and what was sent."""
-    city.table["kafka"]["session_seconds"] = 20  # a busy machine must not add a fault of its own
     city.create(partitions=2)
     city.send((sent := traffic(10_000)).items())
     worker = city.start_worker(FAULTY, TWO, PACE="0.01")
@@ -56,7 +54,6 @@ def test_the_cores_are_shared_out(cores, processes, shares):
 
 def test_one_port_reports_on_every_process(city, tmp_path):
     city.table["worker"]["processes"] = 2
-    city.table["kafka"]["session_seconds"] = 20
     city.create(partitions=2)
     worker = city.start_worker(FAULTY, LOAD_GATE=str(tmp_path / "gate"))
     worker.wait_for_event("holding", 2)
@@ -82,8 +79,8 @@ def test_one_port_reports_on_every_process(city, tmp_path):
 
 
 @pytest.mark.parametrize("how", ["SIGTERM", "Ctrl-C", "SIGTERM to one", "the supervisor is killed"])
-def test_every_process_finishes_its_batches_and_nothing_is_repeated(city, busy, how):
-    worker, sent = busy
+def test_every_process_finishes_its_batches_and_nothing_is_repeated(city, how):
+    worker, sent = start_busy(city)
     both = children(worker)
     if how == "Ctrl-C":  # a terminal signals them all
         for pid in (*(child.pid for child in both), worker.pid):
@@ -105,8 +102,9 @@ def test_every_process_finishes_its_batches_and_nothing_is_repeated(city, busy, 
     assert not found.faults and not found.duplicates
 
 
-def test_when_one_process_is_killed_the_other_stops_and_nothing_is_lost(city, busy):
-    worker, sent = busy
+def test_when_one_process_is_killed_the_other_stops_and_nothing_is_lost(city):
+    city.table["kafka"]["session_seconds"] = 4
+    worker, sent = start_busy(city)
     survivor, victim = children(worker)
     victim.kill()
     assert worker.wait(120) == 1 and gone(survivor)
