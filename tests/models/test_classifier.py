@@ -27,7 +27,10 @@ AWKWARD = [
 
 @pytest.fixture(scope="module")
 def everything_escalated(train_toy, tiny_encoder):
-    return Classifier.open(train_toy(toy.cascade(tiny_encoder, escalate=1.0)), "cpu")
+    model = toy.cascade(tiny_encoder, escalate=1.0)
+    model["members"][1]["epochs"] = 1  # no test asks it to be right
+    model["members"][1]["summariser"]["epochs"] = 3
+    return Classifier.open(train_toy(model), "cpu")
 
 
 def test_the_cascade_escalates_only_what_fast_is_unsure_of(toy_cascade):

@@ -3,8 +3,11 @@
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
+from models.store.folder import ModelFolder
 from tests.support import toy
+from tests.support.learning import HEALTH
 from training.train import train
 
 
@@ -43,3 +46,15 @@ def first_model(once):
 @pytest.fixture
 def folder(first_model, tmp_path):
     return shutil.copytree(first_model, tmp_path / "model")
+
+
+@pytest.fixture
+def versions(folder):
+    """The trained version, which is current, and copies of it named v1 to v5."""
+    found = ModelFolder(folder)
+    first = found.manifest()
+    for number in range(1, 6):
+        staged = shutil.copytree(found.version_path(first.version), folder / "staged")
+        labels = (*first.labels, HEALTH) if number == 5 else first.labels
+        found.add(staged, replace(first, version=f"v{number}", created=f"9999-01-0{number}", labels=labels))
+    return found

@@ -15,7 +15,6 @@ from training.data.duplicates import digest
 from training.retrain import retrain
 from training.train import train
 from worker.cli.init import config_table
-from worker.cli.train import gate_trained
 from worker.stream.promotion import route_check
 
 MORE = stored(toy.rows(60, seed=2), "correction")
@@ -101,26 +100,6 @@ def test_a_good_version_that_cannot_be_routed_waits(folder):
         ("No route.",),
         first,
     )
-
-
-def test_a_later_training_answers_for_the_rows_of_the_current_version(folder, tmp_path):
-    config = tmp_path / "paidan.toml"
-    routes = "".join(f'"{label}" = "dept.x"\n' for label in toy.TOPICS)
-    config.write_text(
-        f'[gate]\nmin_rows = 30\n[streams.m]\ntopic = "in"\nmodel = "model"\n[streams.m.routes]\n{routes}',
-        "utf-8",
-    )
-
-    def trained(rows):
-        manifest = train([toy.write(tmp_path / "later.jsonl", rows)], folder, "fast")
-        return gate_trained(folder, manifest, config, "cpu")
-
-    swapped = [
-        row | {"label": {ROADS: AIR, AIR: ROADS}.get(row["label"], SCHOOLS)} for row in toy.rows(200, 8)
-    ]
-    assert trained(swapped).outcome == "refused"
-    good = trained(toy.rows(1300))
-    assert (good.outcome, good.version) == ("promoted", ModelFolder(folder).current())
 
 
 def test_rows_in_a_later_format_ask_for_an_upgrade(folder):

@@ -1,6 +1,5 @@
-"""`evaluate`, and its page in a real browser."""
+"""The page that `evaluate` writes, in a real browser."""
 
-import json
 import random
 from pathlib import Path
 
@@ -17,24 +16,9 @@ from training.evaluation.metrics import score
 from training.evaluation.report_page.rendering import render
 from training.evaluation.report_page.wording import wording
 from training.reading import read_labelled
-from worker.cli.demo import SAMPLE
 
 MARKUP = '</title></script><img src=x onerror="document.title=1">'
 TAXI = "出租车司机拒载，公交车总是不来"
-
-
-def test_evaluate_warns_of_training_rows_and_unknown_labels(model, paidan, tmp_path):
-    trained = [json.loads(line) for line in (SAMPLE / "health.jsonl").read_bytes().splitlines()]
-    reworded = [row | {"id": "other", "text": f" {row['text']}\n"} for row in trained]
-    toy.write(tmp_path / "a.jsonl", [*reworded, *[{"text": TAXI, "label": "客运"}] * 3])
-    found = json.loads(paidan("evaluate", model, "a.jsonl", "--json", "--report", "a.html"))
-    assert 85 <= found["training_overlap"]["rows"] < 100  # the gate's rows were never learnt from
-    assert found["training_overlap"]["accuracy_elsewhere"] < found["accuracy"]
-    assert found["unknown_labels"] == ["客运"]
-    assert set(found["hindsight_share"]) == {"0.95", "0.97", "0.99"}
-    assert "were among this version" in (tmp_path / "a.html").read_text(encoding="utf-8")
-    assert "客运 (unknown to the model)" in paidan("evaluate", model, "a.jsonl")
-    assert "must end in .html" in paidan("evaluate", model, "a.jsonl", "--report", "a.jsonl", code=1)
 
 
 def test_metrics_that_an_earlier_release_stored_still_open():

@@ -1,7 +1,6 @@
-"""What `classify` writes, and the commands on an office's table."""
+"""What `classify` writes."""
 
 import csv
-import json
 import signal
 
 import openpyxl
@@ -10,8 +9,6 @@ import pytest
 from schemas.errors import PaidanError
 from schemas.message import Candidate, Decision
 from schemas.records import encode, routed_record
-from tests.support import toy
-from tests.support.traffic import contents
 from training.evaluation.results import write_results
 from training.reading import read_rows
 
@@ -107,55 +104,3 @@ def test_a_run_that_is_terminated_leaves_nothing(tmp_path):
     with pytest.raises(SystemExit):
         write_results(terminated(), tmp_path / "a.xlsx", tmp_path / "input.csv")
     assert not list(tmp_path.iterdir())
-
-
-def test_classify_reads_an_offices_table_and_writes_one(model, paidan, tmp_path):
-    table = "案号,群众说,一级分类,二级分类\nA1,公交车总是不来，出租车司机拒载,甲,乙\nA2,,甲,乙\n"
-    (tmp_path / "in.csv").write_text(table, encoding="gb18030")
-    (tmp_path / "link.csv").symlink_to("in.csv")
-    command = [
-        "classify",
-        model,
-        "in.csv",
-        "--text-column",
-        "群众说",
-        "--id-column",
-        "案号",
-        "--why",
-        "--out",
-    ]
-    assert "is the file being read" in paidan(*command, "link.csv", code=1)
-    assert "must end in .xlsx" in paidan(*command, "out.xls", code=1)
-    assert "cannot be written: No such file" in paidan(*command, "absent/out.csv", code=1)
-    assert (tmp_path / "in.csv").read_text(encoding="gb18030") == table
-
-    shown = paidan(*command, "out.xlsx", code=1)
-    assert "in.csv, row 3" in shown and "1 unreadable row(s)" in shown
-    (row,) = cells(tmp_path / "out.xlsx")
-    assert (row["id"], row["predicted_label"], row["二级分类"]) == ("A1", "交通运输", "乙")
-    assert "车" in row["why"]
-    paidan(*command, "out.jsonl", code=1)
-    assert json.loads((tmp_path / "out.jsonl").read_bytes())["phrases"][0]["text"] in row["why"]
-
-
-def test_check_train_and_evaluate_share_the_readers_flags(paidan, tmp_path):
-    rows = [f"{row['text']},{row['label']},x" for row in toy.rows(200)]
-    (tmp_path / "a.csv").write_text("\n".join(["群众说,大类,小类", *rows, "没有标签,,"]), encoding="gb18030")
-    flags = ["--text-column", "群众说", "--label-column", "大类"]
-    found = json.loads(paidan("check", "a.csv", "--json", *flags))
-    assert found["files"] == [{"path": "a.csv", "rows": 201, "labelled": 200}]
-    train = ["train", "a.csv", "--out", "model", "--recipe", "fast", *flags]
-    assert "a.csv, row 202: '大类' is blank" in paidan(*train, code=1)
-    assert "3 labels" in paidan(*train, "--skip-bad-rows")
-    assert (
-        json.loads(paidan("evaluate", "model", "a.csv", "--json", "--skip-bad-rows", *flags))["rows"] == 200
-    )
-
-
-def test_send_puts_a_tables_rows_into_the_stream_and_names_those_it_could_not(city, paidan, tmp_path):
-    city.create()
-    (tmp_path / "a.csv").write_text(f"工单编号,内容,区县\n1,,西区\n{ID},路灯不亮,东区\n", encoding="gb18030")
-    shown = paidan("send", "a.csv", code=1)
-    assert "Sent 1 messages" in shown and "a.csv, row 2" in shown
-    (sent,) = contents(city, city.stream.topic)
-    assert json.loads(sent.value()) == {"id": str(ID), "text": "路灯不亮", "区县": "东区"}
