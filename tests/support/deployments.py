@@ -17,6 +17,7 @@ def model(once):
 
 @pytest.fixture
 def city(bootstrap, model, tmp_path):
+    """Kafka alone, and the model of the bundled sample, which tests must not change."""
     with Deployment(bootstrap, tmp_path, model) as deployment:
         yield deployment
 
@@ -43,6 +44,7 @@ def paidan(tmp_path):
 
 @pytest.fixture
 def town(bootstrap, redis_url, folder, tmp_path):
+    """Kafka and Redis, set up to learn, and a toy model of the test's own."""
     with Deployment(bootstrap, tmp_path, folder) as deployment:
         deployment.table |= {
             "redis": {"url": redis_url},

@@ -45,6 +45,7 @@ def first_model(once):
 
 @pytest.fixture
 def folder(first_model, tmp_path):
+    """A copy that the test may change."""
     return shutil.copytree(first_model, tmp_path / "model")
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -73,7 +74,8 @@ def test_health_and_metrics_follow_a_stall_and_its_end(city, model, paidan, tmp_
     city.table["monitor"] |= {"interval_seconds": 0.2, "stall_seconds": 3}
     city.create()
     sent = dict([record("held", "HOLD"), ("broken", b"{")]) | traffic(200)
-    city.send(sent.items(), timestamp=1_600_000_000_000)
+    two_days_ago = time.time() - 2 * 86_400  # after seven, Kafka's next clean-up would delete them
+    city.send(sent.items(), timestamp=int(1000 * two_days_ago))
     worker = city.start_worker(FAULTY, GATE=str(tmp_path / "gate"))
     wait_for(lambda: worker.get("/healthz") == (503, "no progress: messages\n"), "ill health")
     wait_for(lambda: worker.metric("paidan_lag") == len(sent), "the lag to show")
