@@ -29,9 +29,9 @@ def ticket(id: str, time: float) -> float:
 class AuditSample(StreamStore):
     def __init__(self, client: Any, config: Config, name: str) -> None:
         super().__init__(client, config, name)
-        self._tickets, self._rows, self._pinned = (
-            f"{self.prefix}audit:{key}" for key in ("tickets", "rows", "pinned")
-        )
+        self._tickets = f"{self.prefix}audit:tickets"
+        self._rows = f"{self.prefix}audit:rows"
+        self._pinned = f"{self.prefix}audit:pinned"
 
     async def cutoffs(self, days: Collection[int]) -> Mapping[int, float]:
         """For each day, the ticket that a message must beat."""

@@ -19,9 +19,9 @@ TITLE, OPENING = 100, 400  # characters
 class Recent(StreamStore):
     def __init__(self, client: Any, config: Config, name: str) -> None:
         super().__init__(client, config, name)
-        self._times, self._rows, self._issues = (
-            f"{self.prefix}recent:{key}" for key in ("times", "rows", "issues")
-        )
+        self._times = f"{self.prefix}recent:times"
+        self._rows = f"{self.prefix}recent:rows"
+        self._issues = f"{self.prefix}recent:issues"
         self.seconds = min(config.console.rising_days, self.settings.retention_days) * DAY
 
     async def add(self, rows: Sequence[StoredRow]) -> None:

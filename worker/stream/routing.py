@@ -44,15 +44,8 @@ class Router:
             record = _renamed(record, stream.rename)
         for rule in matched:
             if rule.label:
-                record = _by_rule(
-                    record,
-                    rule,
-                    label=rule.label,
-                    confidence=1.0,
-                    review=False,
-                    review_reason=None,
-                    phrases=(),
-                )
+                record = _by_rule(record, rule, label=rule.label, confidence=1.0, phrases=())
+                record.review, record.review_reason = False, None
                 break
         topic = None if record.review else department(stream, record.label, fields)
         if topic is None or topic == self._review_topic:

@@ -190,4 +190,4 @@ def test_routing_goes_on_with_redis_and_the_sidecar_down_and_nothing_is_lost(tow
         wait_for(lambda: sidecar.metric("paidan_stored_rows", kind="correction") == 10, "the corrections")
         found = pool_of(town)
         assert sum(found["predictions"].values()) + found["unsure"] == 100
-        assert sidecar.get("/healthz")[0] == 200
+        wait_for(lambda: sidecar.get("/healthz")[0] == 200, "every job to try Redis again")
