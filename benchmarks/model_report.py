@@ -1,6 +1,5 @@
-"""A table's results as JSON, as Markdown, and in their place in docs/models.md."""
+"""A table's results as JSON and as Markdown."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -62,15 +61,3 @@ def _cells(result: Result, results: Path, rare: str | None) -> dict[str, str]:
             f"{float(f'{read_json(path, float):.2g}'):,.0f}" if path.exists() else "–"
         )
     return cells | {"Training, s": f"{result.training_seconds:,.0f}", "Size, MB": f"{result.megabytes:,.0f}"}
-
-
-def fill(page: Path, table: str, content: str) -> None:
-    text, count = re.subn(
-        rf"(<!-- {table} -->\n).*?(<!-- end -->)",
-        lambda found: f"{found[1]}{content}\n{found[2]}",
-        page.read_text(encoding="utf-8"),
-        flags=re.DOTALL,
-    )
-    if count != 1:
-        raise SystemExit(f"{page} needs one place for this table: <!-- {table} -->, then <!-- end -->.")
-    page.write_text(text, encoding="utf-8")

@@ -1,6 +1,6 @@
-"""Measures the papers' recipes, their members and their ablations, for docs/models.md.
+"""Measures the papers' recipes, their members and their ablations, for docs/results.md.
 
-    python -m benchmarks.models e3w --data DIR --encoder google-bert/bert-base-chinese --page docs/models.md
+    python -m benchmarks.models e3w --data DIR --encoder google-bert/bert-base-chinese
 
 DIR holds a folder for each data set, with train.jsonl.gz and test.jsonl.gz. Every result is kept under
 --work as soon as it exists, and is not measured again: empty that folder when the code or the data changes.
@@ -17,7 +17,7 @@ from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.model_report import Result, fill, markdown, read_results, result_path
+from benchmarks.model_report import Result, markdown, read_results, result_path
 from benchmarks.model_store import Part, Store
 from benchmarks.model_tables import BASELINE, TABLES
 from models.classifier import decisions
@@ -157,7 +157,6 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="members to train at once")
     parser.add_argument("--rows", type=int, help="use about this many rows of each file")
     parser.add_argument("--steps", nargs="*", choices=STEPS, default=STEPS, help="none: only print")
-    parser.add_argument("--page", type=Path, help="also write the tables into this page")
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     log.setLevel(logging.INFO)
@@ -170,8 +169,6 @@ def main() -> None:
     for table in options.tables:
         content = markdown(table, options.work / table / "results")
         print(f"### {table}\n\n{content}\n")
-        if options.page:
-            fill(options.page, table, content)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def load_recipe(name: str, **overrides: object) -> Recipe:
     try:
         return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")) | given, Recipe)
     except (ValueError, msgspec.ValidationError) as error:
-        raise PaidanError(f"Recipe {name}: {error}. docs/training.md lists the settings.") from None
+        raise PaidanError(f"Recipe {name}: {error}. docs/models.md lists the settings.") from None
 
 
 def with_encoder(recipe: Recipe, encoder: str | None) -> Recipe:
