@@ -1,4 +1,4 @@
-"""The rows of each table that benchmarks.models prints. Every row is a recipe, made from the built-in ones."""
+"""The rows of each table of benchmarks.models. Every row is a recipe, made from the built-in ones."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
