@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: install demo up quick test lint services pins
+.PHONY: install demo up quick test lint services messages pins
 
 install: .venv/installed
 
@@ -29,6 +29,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Brings training/zh.po into step with the English in the source, and lists what is left to translate.
+messages: .venv/installed
+	$(BIN)/python -m scripts.messages
 
 # Writes down the versions now in .venv. Torch pins its own GPU libraries, which differ by platform.
 pins:

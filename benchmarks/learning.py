@@ -75,7 +75,7 @@ def follow(city: Deployment, data: Path, rounds: int) -> list[dict[str, object]]
             folder.promote(str(report.version), BY)
         judged = report.comparisons[0].rows if report.comparisons else 0
         score(outcome=report.outcome, reviewed=reviewed, audited=audited, gate_rows=judged, rows=report.rows,
-              reasons=report.reasons)  # fmt: skip
+              reasons=list(map(str, report.reasons)))  # fmt: skip
     return results
 
 

@@ -6,6 +6,7 @@ import msgspec
 
 from schemas.errors import PaidanError
 from schemas.message import Message
+from schemas.translatable import Text
 
 Origin = Literal["file", "audit", "correction", "prediction", "unsure", "recent"]
 Outcome = Literal["running", "promoted", "refused", "manual", "unchanged", "failed"]
@@ -73,11 +74,11 @@ class Move(msgspec.Struct, frozen=True):
     action: Literal["promote", "rollback"]
     version: str
     previous: str | None
-    by: str
+    by: Text
 
 
 class History(Stored, frozen=True):
-    FORMAT = 1
+    FORMAT = 2  # format 1 had only plain strings as its Text
     moves: tuple[Move, ...] = ()
 
     def served(self) -> list[str]:
@@ -117,14 +118,24 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     newly_wrong: tuple[Mistake, ...]
 
 
-class RunReport(Stored, frozen=True, kw_only=True):
+class Progress(Stored, frozen=True, kw_only=True):
+    """How far a running retraining is through its present step."""
+
     FORMAT = 1
+    step: Text
+    done: int
+    total: int
+    seconds_left: float
+
+
+class RunReport(Stored, frozen=True, kw_only=True):
+    FORMAT = 2  # format 1 had only plain strings as its Text
     run: str
     started: float
-    by: str
+    by: Text
     outcome: Outcome = "running"
     version: str | None = None
-    reasons: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    reasons: tuple[Text, ...] = ()
+    notes: tuple[Text, ...] = ()
     rows: dict[str, int] = {}  # by origin
     comparisons: tuple[Comparison, ...] = ()

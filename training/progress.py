@@ -1,27 +1,57 @@
-"""Progress and time left for long work, on standard error."""
+"""Progress and time left for long work, on standard error, and for the console in a file."""
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
 from models.model import Model, Prediction
+from models.store.files import write_json
 from schemas.message import Message
+from schemas.stored import Progress
+from schemas.translatable import Text
 
 T = TypeVar("T")
 R = TypeVar("R")
+SAVE_SECONDS = 1
 
 
-def progress(description: str, total: int | None, done: int = 0, unit: str = "step") -> "tqdm[Any]":
-    # A log file gets a line now and then, a terminal a moving bar, and quick work nothing.
-    interval = 0.2 if sys.stderr.isatty() else 15
-    return tqdm(
-        desc=description, total=total, initial=done, unit=unit, mininterval=interval, delay=1, smoothing=0.05
-    )
+class ProgressBar(tqdm):  # type: ignore[misc]
+    save_to: Path | None = None  # a retraining sets this, and the console reads the file
+
+    def __init__(self, step: Text, total: int | None, done: int = 0, unit: str = "step") -> None:
+        self._step, self._next_save = step, time.monotonic()
+        # A log file gets a line now and then, a terminal a moving bar, and quick work nothing.
+        interval = 0.2 if sys.stderr.isatty() else 15
+        super().__init__(
+            desc=str(step),
+            total=total,
+            initial=done,
+            unit=unit,
+            mininterval=interval,
+            delay=1,
+            smoothing=0.05,
+        )
+
+    def update(self, n: int = 1) -> None:
+        super().update(n)
+        if self.save_to and self.total and not self.disable and time.monotonic() >= self._next_save:
+            seconds_each = self.format_dict["elapsed"] / max(1, self.n - self.initial)
+            left = (self.total - self.n) * seconds_each
+            progress = Progress(step=self._step, done=self.n, total=self.total, seconds_left=left)
+            write_json(self.save_to, progress)
+            self._next_save = time.monotonic() + SAVE_SECONDS
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        if self.save_to:
+            self.save_to.unlink(missing_ok=True)
 
 
 def show_steps() -> None:
@@ -38,15 +68,15 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield chunk
 
 
-def in_chunks(description: str, work: Callable[[list[T]], R], items: Sequence[T]) -> Iterator[R]:
-    with progress(description, len(items), unit="message") as bar:
+def in_chunks(step: Text, work: Callable[[list[T]], R], items: Sequence[T]) -> Iterator[R]:
+    with ProgressBar(step, len(items), unit="message") as bar:
         for chunk in chunks(items, 256):
             yield work(chunk)
             bar.update(len(chunk))
 
 
-def predict(description: str, model: Model, messages: Sequence[Message], labels: int) -> Prediction:
-    parts = list(in_chunks(description, model.predict, messages))
+def predict(step: Text, model: Model, messages: Sequence[Message], labels: int) -> Prediction:
+    parts = list(in_chunks(step, model.predict, messages))
     return Prediction(
         np.concatenate([np.empty((0, labels)), *(part.probabilities for part in parts)]),
         [decided_by for part in parts for decided_by in part.decided_by],

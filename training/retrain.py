@@ -16,6 +16,7 @@ from schemas.errors import PaidanError
 from schemas.manifest import Manifest
 from schemas.recipe import Recipe
 from schemas.stored import RunReport, StoredRow
+from schemas.translatable import translatable
 from training.data.shares import TrainingData
 from training.progress import in_chunks
 from training.recipes import load_recipe
@@ -51,14 +52,21 @@ def retrain(
         if each.data_fingerprint == made_of and msgspec.convert(each.recipe, Recipe) == recipe
     ]
     if current in same:
-        return replace(report, outcome="unchanged", reasons=("There is nothing new to learn from.",))
+        reason = translatable("nothing_new", "There is nothing new to learn from.")
+        return replace(report, outcome="unchanged", reasons=(reason,))
     candidate = (
         same[0] if same else train_version(data, folder.path, recipe, recipe_name, device, mixed.lasting)
     )
 
     def check(manifest: Manifest) -> None:
         if folder.current() != current.version:
-            raise PaidanError(f"Someone made {folder.current()} current while this version was training.")
+            raise PaidanError(
+                translatable(
+                    "promoted_meanwhile",
+                    "Someone made {version} current while this version was training.",
+                    version=folder.current(),
+                )
+            )
         check_routes(manifest)
 
     report = pass_gate(
@@ -67,7 +75,8 @@ def retrain(
     # Without the best version to compare with, small losses could add up.
     spare = {candidate.version, *(each.version for each in report.comparisons)}
     if report.comparisons and (pruned := folder.prune(config.learning.keep_versions, spare)):
-        report = replace(report, notes=(*report.notes, f"Pruned {', '.join(pruned)}."))
+        note = translatable("pruned", "Pruned {versions}.", versions=tuple(pruned))
+        report = replace(report, notes=(*report.notes, note))
     return report
 
 
@@ -111,7 +120,13 @@ def _mixed(
 
     mixed = mix(originals, usable(people), usable(pool), stream.has_route, trusted, config.learning)
     if lacking := sum(not row.message.has(fields) for row in (*people, *pool)):
-        mixed.notes.append(f"{lacking} rows are left out, since they lack one of: {', '.join(fields)}.")
+        note = translatable(
+            "rows_lack_fields",
+            "{rows} rows are left out, since they lack one of: {fields}.",
+            rows=lacking,
+            fields=tuple(fields),
+        )
+        mixed.notes.append(note)
     return mixed
 
 

@@ -16,6 +16,7 @@ from models.store.forgotten import ForgottenIds
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest, ShareName
 from schemas.stored import History, Move, decode_stored
+from schemas.translatable import Text, translatable
 
 MANIFEST = "manifest.json"
 SPLIT_FILE = "split.json"
@@ -82,8 +83,12 @@ class ModelFolder:
             path = self.version_path(manifest.version) / name
             if not path.is_file() or checksum(path) != expected:
                 raise PaidanError(
-                    f"{path} is missing or has changed since training. "
-                    "Copy the version again, or promote another one."
+                    translatable(
+                        "file_changed",
+                        "{path} is missing or has changed since training. "
+                        "Copy the version again, or promote another one.",
+                        path=str(path),
+                    )
                 )
 
     def add(self, staged: Path, manifest: Manifest) -> None:
@@ -120,24 +125,28 @@ class ModelFolder:
         current = self.current()
         return [v for v in self.history().served() if v != current and self.version_path(v).exists()]
 
-    def promote(self, version: str, by: str, check: Check | None = None) -> None:
+    def promote(self, version: str, by: Text, check: Check | None = None) -> None:
         """`check` raises to refuse. It runs under the lock, so the pointer cannot move meanwhile."""
         self.manifest(version)  # a mistyped folder must not be created for the lock
         with self.locked():
             self._point("promote", version, by, check)
 
-    def rollback(self, by: str, check: Check | None = None) -> str:
+    def rollback(self, by: Text, check: Check | None = None) -> str:
         self.current()
         with self.locked():
             if not (earlier := self.earlier()):
                 raise PaidanError(
-                    f"{self.path} has no earlier version to go back to. See: paidan model list {self.path}"
+                    translatable(
+                        "no_earlier_version",
+                        "{folder} has no earlier version to go back to. See: paidan model list {folder}",
+                        folder=str(self.path),
+                    )
                 )
             self._point("rollback", earlier[0], by, check)
         return earlier[0]
 
     def _point(
-        self, action: Literal["promote", "rollback"], version: str, by: str, check: Check | None
+        self, action: Literal["promote", "rollback"], version: str, by: Text, check: Check | None
     ) -> None:
         manifest = self.manifest(version)
         self.verify(manifest)

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from models.store.files import write_json
 from models.store.folder import ModelFolder
-from schemas.stored import RunReport, decode_stored
+from schemas.stored import Progress, RunReport, decode_stored
+from schemas.translatable import Text
 
 
 class RunReports:
@@ -21,6 +22,15 @@ class RunReports:
     def log_path(self, run: str) -> Path:
         return self.path(run).with_suffix(".log")
 
+    def progress_path(self, run: str) -> Path:
+        return self.path(run).with_suffix(".progress")
+
+    def progress(self, run: str) -> Progress | None:
+        try:
+            return decode_stored(self.progress_path(run).read_bytes(), Progress, self.progress_path(run))
+        except FileNotFoundError:  # between two steps, or after the last
+            return None
+
     def runs(self) -> list[str]:
         """Oldest first."""
         return sorted(path.stem for path in self._folder.path.glob("reports/*.json"))
@@ -28,7 +38,7 @@ class RunReports:
     def read(self, run: str) -> RunReport:
         return decode_stored(self.path(run).read_bytes(), RunReport, self.path(run))
 
-    def new(self, by: str) -> RunReport:
+    def new(self, by: Text) -> RunReport:
         now = datetime.now(UTC)
         return RunReport(run=f"{now:%Y%m%dT%H%M%S-%f}", started=now.timestamp(), by=by)
 

@@ -22,6 +22,7 @@ def test_an_install_runs_the_demo_outside_the_checkout(tmp_path):
     assert str(site) in subprocess.check_output(
         [sys.executable, "-c", "import worker; print(worker)"], **options
     )
+    assert (site / "training" / "zh.po").is_file()
     output = subprocess.check_output([site / "bin" / "paidan", "demo", "--recipe", "fast"], **options)
     assert "56 of 56 messages arrived" in output
     assert "交通运输" in output

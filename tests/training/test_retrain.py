@@ -38,7 +38,7 @@ def test_it_needs_no_file_and_what_it_keeps_is_masked(tmp_path):
     assert (report.outcome, report.rows) == ("promoted", {"file": 900, "correction": 60})
     kept = [gzip.decompress(path.read_bytes()) for path in (tmp_path / "model" / "rows").iterdir()]
     assert [(b"[number]" in each, b"13912345678" in each) for each in kept] == [(True, False)] * 2
-    assert ModelFolder(tmp_path / "model").history().moves[-1].by == "the gate, for li"
+    assert str(ModelFolder(tmp_path / "model").history().moves[-1].by) == "the gate, for li"
 
 
 def test_rows_that_were_stored_without_a_field_never_reach_a_recipe_that_reads_it(
@@ -48,7 +48,7 @@ def test_rows_that_were_stored_without_a_field_never_reach_a_recipe_that_reads_i
         run(folder, learning={"recipe": "stacktext"})
     report = run(shutil.copytree(toy_paper("stacktext"), tmp_path / "news"), MORE)
     assert (report.outcome, report.rows) == ("unchanged", {"file": 400})
-    assert report.notes == ("60 rows are left out, since they lack one of: date, pages.",)
+    assert list(map(str, report.notes)) == ["60 rows are left out, since they lack one of: date, pages."]
 
 
 def test_nothing_new_trains_nothing(folder):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from models.classifier import Classifier
 from schemas.records import RoutedRecord, routed_record
-from training.progress import progress
+from training.progress import ProgressBar
 from training.reading import Row, batches
 
 BATCH_ROWS = 256
@@ -12,7 +12,7 @@ BATCH_BYTES = 2**20
 
 
 def classify(classifier: Classifier, rows: Iterable[Row], stream: str) -> Iterator[list[RoutedRecord]]:
-    with progress("Classifying", total=None, unit="message") as bar:
+    with ProgressBar("Classifying", total=None, unit="message") as bar:
         for batch in batches(rows, BATCH_ROWS, BATCH_BYTES):
             decisions = classifier.decide([row.message_with(classifier.extra_fields) for row in batch])
             yield [

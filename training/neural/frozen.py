@@ -14,7 +14,7 @@ from models.networks.packing import Packed, pack, send
 from models.runtimes.plain import device_of
 from models.store.files import read_json, write_json
 from training.neural.loop import has_bf16
-from training.progress import chunks, progress
+from training.progress import ProgressBar, chunks
 
 
 class FrozenStates:
@@ -26,7 +26,7 @@ class FrozenStates:
         bf16 = torch.autocast(self._device.type, torch.bfloat16, enabled=has_bf16(self._device))
         with (
             path.open("ab") as file,
-            progress("Frozen layers", len(sequences), done, "message") as bar,
+            ProgressBar("Frozen layers", len(sequences), done, "message") as bar,
             torch.no_grad(),
             bf16,
         ):

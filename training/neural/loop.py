@@ -16,7 +16,7 @@ from models.runtimes.plain import device_of
 from models.store.files import write_whole
 from schemas.errors import PaidanError
 from schemas.recipe import Optimiser
-from training.progress import chunks, progress
+from training.progress import ProgressBar, chunks
 
 # Packed batches all differ in size, and bf16 on a CPU would keep a compiled kernel for each: gigabytes.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
@@ -75,7 +75,7 @@ def fit_network(
     first = _restore(checkpoint, kept, optimiser) if checkpoint.exists() else 0
     saved_at = time.monotonic()
 
-    with progress(description, steps, done=first) as bar:
+    with ProgressBar(description, steps, done=first) as bar:
         for step in range(first, steps):
             epoch, index = divmod(step, per_epoch)
             if epoch and not index:

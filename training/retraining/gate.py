@@ -10,6 +10,7 @@ from scipy.stats import binom
 
 from schemas.config.sidecar import Gate
 from schemas.stored import Comparison, Mistake, Scores, StoredRow
+from schemas.translatable import Text, translatable
 
 CLEARLY = 0.05  # the chance of so lopsided a count between two equally good versions
 MOST_TAKEN = 0.2  # of the rows, by new departments, before a person must look
@@ -30,8 +31,8 @@ class Answers:
 
 @dataclass
 class Verdict:
-    refusals: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # what only a person can settle
+    refusals: list[Text] = field(default_factory=list)
+    doubts: list[Text] = field(default_factory=list)  # what only a person can settle
     comparisons: list[Comparison] = field(default_factory=list)
 
 
@@ -40,7 +41,14 @@ def judge(
 ) -> Verdict:
     verdict = Verdict()
     if dropped := sorted(current.labels - candidate.labels):
-        verdict.refusals.append(f"It has no label {', '.join(dropped)}, which {current.version} has.")
+        verdict.refusals.append(
+            translatable(
+                "label_dropped",
+                "It has no label {labels}, which {version} has.",
+                labels=tuple(dropped),
+                version=current.version,
+            )
+        )
     truth = np.array([row.label for row in rows], dtype=str)
     # A version with another target, or with a department since dropped, was doing another job.
     rivals = [
@@ -70,13 +78,24 @@ def _compare(
     taken = np.isin(candidate.predicted, new) & ~np.isin(truth, new) & from_files
     if role == "current" and taken.sum() > MOST_TAKEN * len(rows):
         verdict.doubts.append(
-            f"The new {', '.join(new)} takes {taken.sum()} of {len(rows)} rows from other departments."
+            translatable(
+                "new_label_takes_rows",
+                "The new {labels} takes {taken} of {rows} rows from other departments.",
+                labels=tuple(new),
+                taken=int(taken.sum()),
+                rows=len(rows),
+            )
         )
     if (count := int((~taken).sum())) < gate.min_rows:
         if role == "current":
             verdict.doubts.append(
-                f"Only {count} labelled rows can judge it, and gate.min_rows is {gate.min_rows}. "
-                "Label more of the audit sample."
+                translatable(
+                    "too_few_rows",
+                    "Only {rows} labelled rows can judge it, and gate.min_rows is {min_rows}. "
+                    "Label more of the audit sample.",
+                    rows=count,
+                    min_rows=gate.min_rows,
+                )
             )
         if not count:
             return
@@ -98,23 +117,48 @@ def _compare(
     if count < gate.min_rows:
         return
 
-    against = f"{other.version} ({'current' if role == 'current' else 'the best earlier version'})"
+    if role == "current":
+        against = translatable("current", "{version} (current)", version=other.version)
+    else:
+        against = translatable("best", "{version} (the best earlier version)", version=other.version)
     if before.accuracy - after.accuracy > gate.accuracy_loss + ROUNDING:
-        (verdict.doubts if _by_chance(int(lost.sum()), int(gained.sum())) else verdict.refusals).append(
-            f"Accuracy is {after.accuracy:.1%}, against {before.accuracy:.1%} for {against}: "
-            f"{lost.sum()} rows lost and {gained.sum()} gained, of {count}."
+        reason = translatable(
+            "less_accurate",
+            "Accuracy is {after:.1%}, against {before:.1%} for {against}: "
+            "{lost} rows lost and {gained} gained, of {rows}.",
+            after=after.accuracy,
+            before=before.accuracy,
+            against=against,
+            lost=int(lost.sum()),
+            gained=int(gained.sum()),
+            rows=count,
         )
+        objections = verdict.doubts if _by_chance(int(lost.sum()), int(gained.sum())) else verdict.refusals
+        objections.append(reason)
     fewer = before.auto_share - after.auto_share > gate.dispatch_loss + ROUNDING
     if fewer and _earned(other, other.dispatched & ~taken, was_right, candidate.target_accuracy):
         verdict.refusals.append(
-            f"It dispatches {after.auto_share:.1%}, against {before.auto_share:.1%} for {against}."
+            translatable(
+                "dispatches_less",
+                "It dispatches {after:.1%}, against {before:.1%} for {against}.",
+                after=after.auto_share,
+                before=before.auto_share,
+                against=against,
+            )
         )
     for label in sorted(other.labels):
         own = (truth == label) & ~taken
         if _clearly_worse(int(lost[own].sum()), int(gained[own].sum()), int(own.sum())):
             verdict.refusals.append(
-                f"It finds {is_right[own].sum()} of {own.sum()} rows of {label}, "
-                f"against {was_right[own].sum()} for {against}."
+                translatable(
+                    "worse_on_label",
+                    "It finds {after} of {rows} rows of {label}, against {before} for {against}.",
+                    after=int(is_right[own].sum()),
+                    rows=int(own.sum()),
+                    label=label,
+                    before=int(was_right[own].sum()),
+                    against=against,
+                )
             )
 
 

@@ -13,6 +13,7 @@ from models.store.rows import RowStore
 from schemas.config.sidecar import Gate
 from schemas.errors import PaidanError
 from schemas.stored import RunReport, StoredRow
+from schemas.translatable import translatable
 from training.data.duplicates import digest
 from training.progress import in_chunks
 from training.retraining.gate import Answers, Verdict, judge
@@ -37,13 +38,13 @@ def pass_gate(
     if verdict.refusals:
         return replace(report, outcome="refused", reasons=(*verdict.refusals, *verdict.doubts))
     if version in folder.history().rolled_back():
-        verdict.doubts.append("This very version was rolled back.")
+        verdict.doubts.append(translatable("rolled_back", "This very version was rolled back."))
     if not verdict.doubts:
         try:
-            folder.promote(version, f"the gate, for {report.by}", check)
+            folder.promote(version, translatable("gate", "the gate, for {by}", by=report.by), check)
             return replace(report, outcome="promoted")
         except PaidanError as error:
-            verdict.doubts.append(str(error))
+            verdict.doubts.append(error.text)
     return replace(report, outcome="manual", reasons=tuple(verdict.doubts))
 
 
@@ -51,7 +52,12 @@ def _verdict(
     folder: ModelFolder, candidate: str, current: str, gate: Gate, device: Device, rename: Mapping[str, str]
 ) -> Verdict:
     if not _is_whole(folder, current):
-        return Verdict(doubts=[f"The current version, {current}, is damaged, so nothing can be compared."])
+        doubt = translatable(
+            "current_damaged",
+            "The current version, {version}, is damaged, so nothing can be compared.",
+            version=current,
+        )
+        return Verdict(doubts=[doubt])
     earlier = [version for version in folder.earlier() if version != candidate and _is_whole(folder, version)]
     read = {name for each in (candidate, current, *earlier) for name in folder.manifest(each).extra_fields}
     rows = [
@@ -62,7 +68,8 @@ def _verdict(
 
     def answers(version: str) -> Answers:
         classifier = Classifier.open(folder.path, device, version=version)
-        batches = in_chunks(f"Judging {version}", classifier.decide, [row.message for row in rows])
+        step = translatable("judging", "Judging {version}", version=version)
+        batches = in_chunks(step, classifier.decide, [row.message for row in rows])
         decisions = [decision for batch in batches for decision in batch]
         return Answers(
             version,
@@ -99,4 +106,5 @@ def _judging_rows(
         if row.label and row.origin in ("file", "audit")
     }
     splits = [folder.shares(version) for version in (candidate, current, *earlier)]
-    return [row for name, row in fair.items() if {split.get(name) for split in splits} - {None} == {"gate"}]
+    shares = {name: {split[name] for split in splits if name in split} for name in fair}
+    return [row for name, row in fair.items() if shares[name] == {"gate"}]

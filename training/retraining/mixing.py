@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from schemas.config.sidecar import Learning
 from schemas.stored import StoredRow
+from schemas.translatable import Translatable, translatable
 from training.data.duplicates import digest, near_duplicate_groups
 
 
@@ -15,7 +16,7 @@ from training.data.duplicates import digest, near_duplicate_groups
 class Mix:
     lasting: list[StoredRow]  # from files and people, to be kept beside the version
     pooled: list[StoredRow]  # these expire, so no copy is kept
-    notes: list[str]
+    notes: list[Translatable]
 
 
 def mix(
@@ -54,7 +55,7 @@ def mix(
 
 def _labels(
     known: set[str], people: Sequence[StoredRow], has_route: Callable[[str], bool], least: int
-) -> tuple[set[str], list[str]]:
+) -> tuple[set[str], list[Translatable]]:
     """A label that only people have given becomes a department once it has a route and enough rows."""
     labels, notes = set(known), []
     given = Counter(label for label, _ in {(row.label, row.id) for row in people} if label)
@@ -62,9 +63,24 @@ def _labels(
         if label in known:
             continue
         if not has_route(label):
-            notes.append(f"{count} rows labelled {label} are kept, and left out until it has a route.")
+            notes.append(
+                translatable(
+                    "label_has_no_route",
+                    "{rows} rows labelled {label} are kept, and left out until it has a route.",
+                    rows=count,
+                    label=label,
+                )
+            )
         elif count < least:
-            notes.append(f"{count} rows labelled {label} are kept, and left out until there are {least}.")
+            notes.append(
+                translatable(
+                    "label_has_few_rows",
+                    "{rows} rows labelled {label} are kept, and left out until there are {least}.",
+                    rows=count,
+                    label=label,
+                    least=least,
+                )
+            )
         else:
             labels.add(label)
     return labels, notes

@@ -3,7 +3,7 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import typer
@@ -13,9 +13,9 @@ from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from training.evaluation.evaluate import Evaluation, Overlap, evaluate, overlap_with_training
-from training.evaluation.figures import percent
-from training.evaluation.report_page.wording import cautions, wording
+from training.evaluation.report_page import wording
 from training.evaluation.whole_file import whole_file
+from training.wording import Language, percent
 from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
 from worker.cli.options import Device, Folder, Version
 from worker.cli.printing import headline, print_table
@@ -30,7 +30,7 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="PAGE.html", help="Also write a page with charts and mistakes.")
     ] = None,
-    language: Annotated[Literal["en", "zh"], typer.Option(help="Of the page.")] = "en",
+    language: Annotated[Language, typer.Option(help="Of the page.")] = "en",
     version: Version = None,
     device: Device = "auto",
     skip_bad_rows: SkipBadRows = False,
@@ -55,22 +55,21 @@ def command(
 
 def print_evaluation(evaluation: Evaluation) -> None:
     classifier, metrics = evaluation.classifier, evaluation.metrics
-    words = wording("en")
     print(f"Version {classifier.version}, on {classifier.runtime}\n{headline(metrics)}\n")
     figures = []
     for name, interval in metrics.intervals.items():
         value, low, high = map(
             "{:.3f}".format if name == "macro_f1" else percent, (getattr(metrics, name), *interval)
         )
-        figures.append([words[name], value, f"{low} to {high}"])
-    print_table(["", "", words["interval"]], figures)
+        figures.append([str(wording.FIGURES[name]), value, f"{low} to {high}"])
+    print_table(["", "", "95% interval"], figures)
     shares = (f"{share:.1%} at {float(target):.0%}" for target, share in metrics.hindsight_share.items())
     print(f"\nRead off this file's curve, in hindsight, it could dispatch {', '.join(shares)} accuracy.")
     for reason, count in metrics.review_reasons.items():
-        print(f"To review: {count:,}. {words[reason]}.")
+        print(f"To review: {count:,}. {wording.REVIEW_REASONS[reason]}.")
     print()
-    notes = dict.fromkeys(classifier.manifest.unproven_labels, words["unproven_tag"])
-    notes |= dict.fromkeys(evaluation.unknown_labels(), words["unknown_tag"])
+    notes = dict.fromkeys(classifier.manifest.unproven_labels, wording.UNPROVEN_TAG)
+    notes |= dict.fromkeys(evaluation.unknown_labels(), wording.UNKNOWN_TAG)
     rows = [
         [
             f"{label} ({notes[label]})" if label in notes else label,
@@ -96,5 +95,5 @@ def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
 
 
 def print_warnings(evaluation: Evaluation, overlap: Overlap) -> None:
-    for caution in cautions(evaluation, overlap, "en"):
-        print(f"Warning: {printable(caution)}", file=sys.stderr)
+    for caution in wording.cautions(evaluation, overlap):
+        print(f"Warning: {printable(str(caution))}", file=sys.stderr)

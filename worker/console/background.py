@@ -10,9 +10,11 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
 from schemas.errors import PaidanError
+from schemas.translatable import translatable
 from worker.process.logs import start_logging
 
 T = TypeVar("T")
+KILLED = translatable("process_killed", "The model's process was killed, perhaps for memory. Try again.")
 
 
 def _prepare(niceness: int) -> None:
@@ -47,4 +49,4 @@ class BackgroundProcess:
                 return await asyncio.get_running_loop().run_in_executor(self._pool, work)
             except BrokenExecutor:
                 self._pool = None
-                raise PaidanError("The model's process was killed, perhaps for memory. Try again.") from None
+                raise PaidanError(KILLED) from None

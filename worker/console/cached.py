@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from schemas.errors import PaidanError
+from schemas.translatable import Text, translatable
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ class CachedMeasurement(Generic[T]):
         self._task: asyncio.Task[None] | None = None
         self._ended = float("-inf")
         self.value: T | None = None
-        self.failure: str | None = None
+        self.failure: Text | None = None
 
     @property
     def busy(self) -> bool:
@@ -39,11 +40,11 @@ class CachedMeasurement(Generic[T]):
         try:
             self.value, self.failure = await self._measure(), None
         except PaidanError as error:
-            self.value, self.failure = None, str(error)
+            self.value, self.failure = None, error.text
         except Exception as error:  # its text could quote a message
             log.exception("a measurement for the console failed")
-            self.value, self.failure = (
-                None,
-                f"Unexpected {type(error).__name__}; the sidecar's log says where.",
+            self.value, kind = None, type(error).__name__
+            self.failure = translatable(
+                "unexpected", "Unexpected {kind}; the sidecar's log says where.", kind=kind
             )
         self._ended = time.monotonic()

@@ -1,7 +1,8 @@
 """One request to the console: who is asking, in which language, and the means to answer."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import blake2b
@@ -15,16 +16,19 @@ from yarl import URL
 from models.text.clusters import headline
 from schemas.config import Config
 from schemas.console import Account, ActionKind
-from training.evaluation.figures import percent
+from schemas.errors import PaidanError
+from schemas.translatable import Text, translatable
+from training.wording import Language, load_templates, translate
 from worker.console.accounts import Accounts
 from worker.console.background import BackgroundProcess
 from worker.console.sessions import Sessions, derived
 from worker.console.stream_state import StreamState
-from worker.console.wording import Wording, clock
+from worker.console.times import clock, duration
 from worker.state.actions import ActionLog
 
 STATIC = Path(__file__).with_name("static")
 SESSION_COOKIE, SIGN_IN_COOKIE, LANGUAGE_COOKIE = "paidan-session", "paidan-sign-in", "paidan-language"
+NOT_FOUND = translatable("not_found", "There is no such stream, version or report.")
 
 
 @cache
@@ -33,21 +37,20 @@ def _static(name: str) -> str:
     return f"/static/{name}?{blake2b((STATIC / name).read_bytes(), digest_size=6).hexdigest()}"
 
 
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-TEMPLATES.filters |= {"clock": clock, "percent": percent, "number": "{:,}".format, "headline": headline}
-TEMPLATES.globals["static"] = _static
+@cache
+def templates(language: Language) -> jinja2.Environment:
+    loaded = load_templates(Path(__file__).with_name("templates"), language)
+    loaded.filters |= {"clock": clock, "headline": headline}
+    loaded.filters["duration"] = lambda seconds: translate(duration(seconds), language)
+    loaded.filters["since"] = lambda moment: translate(duration(time.time() - moment), language)
+    loaded.globals |= {"static": _static, "names": loaded.get_template("names.html").module}
+    return loaded
 
 
-class HttpError(Exception):
-    def __init__(self, status: int, key: str, *values: object) -> None:
-        self.status, self.key, self.values = status, key, values
+class HttpError(PaidanError):
+    def __init__(self, status: int, text: Text) -> None:
+        super().__init__(text)
+        self.status = status
 
 
 @dataclass(frozen=True)
@@ -58,14 +61,14 @@ class ConsoleApp:
     sessions: Sessions
     actions: ActionLog
     model: BackgroundProcess
-    failing: Callable[[], list[str]]
+    failing: Callable[[], Sequence[Text]]
 
 
 @dataclass
 class Request:
     app: ConsoleApp
     http: web.Request
-    words: Wording
+    language: Language
     stream: StreamState  # the first stream's, on a page that belongs to none
     token: str = ""
     account: Account | None = None
@@ -92,7 +95,10 @@ class Request:
 
     def number(self, name: str) -> int:
         if not (digits := self.query(name) or "0").isdecimal() or len(digits) > 10:
-            raise HttpError(400, "error.number", name)
+            problem = translatable(
+                "not_a_number", "{name} must be a whole number of up to ten digits.", name=name
+            )
+            raise HttpError(400, problem)
         return int(digits)
 
     def url(self, page: str, stream: str = "", **parameters: Any) -> str:
@@ -112,7 +118,7 @@ class Request:
         return self.render(template, 200, counts=counts, **values)
 
     def render(self, template: str, status: int = 200, /, **values: object) -> web.Response:
-        html = TEMPLATES.get_template(f"{template}.html").render(request=self, t=self.words, **values)
+        html = templates(self.language).get_template(f"{template}.html").render(request=self, **values)
         return web.Response(text=html, status=status, content_type="text/html")
 
     def set_cookie(self, response: web.StreamResponse, name: str, value: str, **more: Any) -> None:

@@ -1,16 +1,18 @@
 """The console's addresses, and who may use each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from aiohttp import web
 
 from schemas.config import Config
+from schemas.translatable import Text
+from training.wording import LANGUAGE_TAGS
 from worker.console.accounts import Accounts
 from worker.console.background import BackgroundProcess
 from worker.console.middleware import Access, Page, add_headers, handler
 from worker.console.pages import actions, models, overview, review, rising, sign_in, trial
-from worker.console.request import STATIC, TEMPLATES, ConsoleApp
+from worker.console.request import STATIC, ConsoleApp, templates
 from worker.console.sessions import Sessions
 from worker.console.stream_state import Retrain, StreamState
 from worker.state.actions import ActionLog
@@ -46,25 +48,20 @@ URLS: list[tuple[str, str, Page, Access]] = [
 
 
 def new_console(
-    client: Any, config: Config, retrainers: Mapping[str, Retrain], failing: Callable[[], list[str]]
+    client: Any, config: Config, retrainers: Mapping[str, Retrain], failing: Callable[[], Sequence[Text]]
 ) -> ConsoleApp:
     clustering = BackgroundProcess(config.learning.niceness)
     streams = {name: StreamState(client, config, name, retrainers[name], clustering) for name in retrainers}
-    console = config.console
+    accounts, actions = Accounts(config.console), ActionLog(config.console)
     return ConsoleApp(
-        config,
-        streams,
-        Accounts(console),
-        Sessions(client, config),
-        ActionLog(console),
-        BackgroundProcess(),
-        failing,
+        config, streams, accounts, Sessions(client, config), actions, BackgroundProcess(), failing
     )
 
 
 def mount(app: ConsoleApp, application: web.Application) -> None:
-    for name in TEMPLATES.list_templates():
-        TEMPLATES.get_template(name)  # compiled now, and not during someone's first visit
+    for loaded in map(templates, LANGUAGE_TAGS):
+        for name in loaded.list_templates():
+            loaded.get_template(name)  # compiled now, and not during someone's first visit
     for method, path, page, access in URLS:
         application.router.add_route(method, path, handler(app, page, access))
     application.router.add_static("/static", STATIC)

@@ -14,6 +14,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from schemas.config import Kafka, password_of
 from schemas.errors import PaidanError
+from schemas.translatable import translatable
 from worker.kafka.patches import apply_patches
 
 CLOSE_SECONDS = 3
@@ -87,8 +88,13 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
         reason = heard.buffer[-1].getMessage() if heard.buffer else str(error) or "no answer"
         await close(client)
         raise PaidanError(
-            f"Cannot connect to Kafka at {kafka.bootstrap} ({reason}). "
-            "Check that it is running, and the [kafka] settings."
+            translatable(
+                "kafka_unreachable",
+                "Cannot connect to Kafka at {address} ({reason}). "
+                "Check that it is running, and the [kafka] settings.",
+                address=kafka.bootstrap,
+                reason=reason,
+            )
         ) from None
     except asyncio.CancelledError:
         await close(client)

@@ -17,6 +17,7 @@ from redis import RedisError
 
 from schemas.config import Config
 from schemas.errors import PaidanError
+from schemas.translatable import Translatable, translatable
 from worker.console.stream_state import StreamState
 from worker.console.urls import mount, new_console
 from worker.kafka.clients import deadline, open_admin
@@ -30,6 +31,7 @@ from worker.state.redis import connect_redis, redis_failure
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS, DESK_SECONDS = 2, 1
+COLLECTING = translatable("collecting", "collecting")
 READ = Counter("paidan_sidecar_records", "Records read from department and review topics", registry=REGISTRY)
 
 
@@ -52,9 +54,11 @@ class Sidecar:
             raise PaidanError(f"Every stream in {path} is a shadow, so there is nothing to learn from.")
         self._collectors = [Collector(client, config, name) for name in live]
         self._maintenances = [Maintenance(client, path, config, name) for name in live]
-        self._failing: set[str] = set()
+        self._failing: dict[str, Translatable] = {}  # by the job's English name
         retrainers = {each.name: each.retrain for each in self._maintenances}
-        self._console = new_console(client, config, retrainers, lambda: sorted(self._failing))
+        self._console = new_console(
+            client, config, retrainers, lambda: sorted(self._failing.values(), key=str)
+        )
         departments = {topic for stream in live.values() for topic in stream.department_topics}
         self.topics = sorted(departments | {stream.review_topic for stream in live.values()})
 
@@ -63,7 +67,7 @@ class Sidecar:
         app = _App("paidan", web_bind=settings.host, web_host=settings.host, web_port=settings.port)
         app.web.blueprints = BlueprintManager([])  # Faust's own pages would need no sign-in
         mount(self._console, app.web.web_app)
-        collect = partial(self._repeat, app, "collecting", 0, partial(reader.run, self._store))
+        collect = partial(self._repeat, app, COLLECTING, 0, partial(reader.run, self._store))
 
         @app.service
         class Collecting(faust.Service):  # type: ignore[misc]
@@ -82,7 +86,8 @@ class Sidecar:
         @app.timer(settings.interval_seconds)  # type: ignore[untyped-decorator]
         async def maintenance() -> None:
             for each in self._maintenances:
-                await self._succeeds(f"upkeep of {each.name}", each.tick)
+                job = translatable("upkeep", "upkeep of {stream}", stream=each.name)
+                await self._succeeds(job, each.tick)
 
         for stream in self._console.streams.values():
             app.task(partial(self._keep_desks, stream))
@@ -103,43 +108,48 @@ class Sidecar:
         """Returns only once they are stored, however long Redis is down."""
         arrivals = first_decisions(records)
         for collector in self._collectors:
-            while not await self._succeeds("collecting", partial(collector.collect, arrivals)):  # noqa: ASYNC110
+            while not await self._succeeds(COLLECTING, partial(collector.collect, arrivals)):  # noqa: ASYNC110
                 await asyncio.sleep(RETRY_SECONDS)
         READ.inc(len(records))
 
     async def _keep_desks(self, stream: StreamState, app: Any) -> None:
         interval = self._config.sidecar.interval_seconds
+        review_queue = translatable("review_queue", "review queue of {stream}", stream=stream.name)
+        audit_labels = translatable("audit_labels", "audit labels of {stream}", stream=stream.name)
+        audit_queue = translatable("audit_queue", "audit queue of {stream}", stream=stream.name)
         try:
             async with asyncio.TaskGroup() as jobs:
                 for job, seconds, work in (
-                    ("review queue", min(DESK_SECONDS, interval), stream.review_feed.tick),
-                    ("audit labels", min(DESK_SECONDS, interval), stream.audit_feed.send),
-                    ("audit queue", interval, stream.audit_feed.follow),
+                    (review_queue, min(DESK_SECONDS, interval), stream.review_feed.tick),
+                    (audit_labels, min(DESK_SECONDS, interval), stream.audit_feed.send),
+                    (audit_queue, interval, stream.audit_feed.follow),
                 ):
-                    jobs.create_task(self._repeat(app, f"{job} of {stream.name}", seconds, work))
+                    jobs.create_task(self._repeat(app, job, seconds, work))
         finally:
             await stream.review_feed.close()
 
-    async def _repeat(self, app: Any, job: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+    async def _repeat(
+        self, app: Any, job: Translatable, seconds: float, work: Callable[[], Awaitable[None]]
+    ) -> None:
         """Not a Faust timer, which would log every round that takes longer than its interval."""
         while not app.should_stop:  # aiokafka can swallow a cancellation
             succeeded = await self._succeeds(job, work)
             await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
 
-    async def _succeeds(self, job: str, work: Callable[[], Awaitable[None]]) -> bool:
+    async def _succeeds(self, job: Translatable, work: Callable[[], Awaitable[None]]) -> bool:
         """An exception in a Faust timer would end the process. Each outage is logged once."""
+        name = str(job)
         try:
             await work()
         except Exception as error:
-            if job not in self._failing:
+            if name not in self._failing:
                 known = redis_failure(self._config, error) if isinstance(error, RedisError) else error
                 reason = str(known) if isinstance(known, PaidanError) else None
-                log.error("failing", extra={"job": job, "reason": reason}, exc_info=reason is None)
-            self._failing.add(job)
+                log.error("failing", extra={"job": name, "reason": reason}, exc_info=reason is None)
+            self._failing[name] = job
             return False
-        if job in self._failing:
-            self._failing.remove(job)
-            log.info("recovered", extra={"job": job})
+        if self._failing.pop(name, None):
+            log.info("recovered", extra={"job": name})
         return True
 
 

@@ -16,7 +16,8 @@ from models.store.reports import RunReports
 from schemas.config import Config, load_config
 from schemas.errors import PaidanError
 from schemas.stored import RunReport, StoredRow
-from training.progress import show_steps
+from schemas.translatable import translatable
+from training.progress import ProgressBar, show_steps
 from worker.state.audits import AuditSample
 from worker.state.human_labels import HumanLabels
 from worker.state.pool import Pool
@@ -52,10 +53,12 @@ def _attempt(config: Config, name: str, report: RunReport) -> RunReport:
         check = partial(check_routes, config, config.streams[name].model)
         return retrain(config, name, report, people, pool, check)
     except PaidanError as error:
-        reason = str(error)
+        reason = error.text
     except Exception as error:  # its text could quote a message
         log.error("".join(traceback.format_tb(error.__traceback__)))
-        reason = f"Unexpected {type(error).__name__}; the run's log says where."
+        reason = translatable(
+            "unexpected", "Unexpected {kind}; the run's log says where.", kind=type(error).__name__
+        )
     return replace(report, outcome="failed", reasons=(reason,))
 
 
@@ -64,6 +67,7 @@ def main(path: str, name: str, run: str) -> None:
     config = load_config(Path(path))
     os.nice(config.learning.niceness)  # routing on the same machine comes first
     reports = RunReports(ModelFolder(config.streams[name].model))
+    ProgressBar.save_to = reports.progress_path(run)
     reports.save(_attempt(config, name, reports.read(run)))
 
 

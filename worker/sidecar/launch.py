@@ -16,6 +16,7 @@ from models.store.reports import RunReports
 from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.stored import RunReport
+from schemas.translatable import Text, translatable
 
 
 class Busy(PaidanError):
@@ -42,16 +43,24 @@ class Retraining:
 
 
 @contextmanager
-def _sole_right(folder: ModelFolder) -> Iterator[BinaryIO]:
+def retraining_lock(folder: ModelFolder) -> Iterator[BinaryIO]:
     """The child inherits the lock, and the kernel frees it however the child ends."""
     try:
         lock = folder.locked("retraining")
     except BlockingIOError:
-        raise Busy(f"A retraining is running already. Its log is in {folder.path / 'reports'}.") from None
+        raise Busy(
+            translatable(
+                "already_running",
+                "A retraining is running already. Its log is in {folder}.",
+                folder=str(folder.path / "reports"),
+            )
+        ) from None
     with lock:
         reports = RunReports(folder)
         for report in _running(reports):
-            reports.save(replace(report, outcome="failed", reasons=("Its process was killed, or crashed.",)))
+            reason = translatable("killed", "Its process was killed, or crashed.")
+            reports.progress_path(report.run).unlink(missing_ok=True)
+            reports.save(replace(report, outcome="failed", reasons=(reason,)))
         yield lock
 
 
@@ -62,7 +71,7 @@ def _running(reports: RunReports) -> list[RunReport]:
 def settle_crashes(folder: ModelFolder) -> None:
     """A run that is killed cannot finish its own report."""
     if _running(RunReports(folder)):
-        with suppress(Busy), _sole_right(folder):
+        with suppress(Busy), retraining_lock(folder):
             pass
 
 
@@ -74,13 +83,13 @@ def last_attempt(folder: ModelFolder) -> float:
 
 
 def start_retraining(
-    path: Path, config: Config, name: str, by: str, still_due: Callable[[], bool] = lambda: True
+    path: Path, config: Config, name: str, by: Text, still_due: Callable[[], bool] = lambda: True
 ) -> Retraining:
     """`still_due` is asked under the lock, since another sidecar may just have finished the job."""
     folder = ModelFolder(config.streams[name].model)
     folder.manifest()
     reports = RunReports(folder)
-    with _sole_right(folder) as lock:
+    with retraining_lock(folder) as lock:
         if not still_due():
             raise Busy("Another retraining has just ended.")
         run = reports.save(reports.new(by)).run

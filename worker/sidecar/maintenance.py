@@ -13,6 +13,7 @@ from models.store.folder import ModelFolder
 from models.store.reports import RunReports
 from schemas.config import Config
 from schemas.stored import Outcome
+from schemas.translatable import Text, translatable
 from worker.sidecar.launch import Busy, Retraining, last_attempt, settle_crashes, start_retraining
 from worker.state.audits import AuditSample
 from worker.state.human_labels import HumanLabels
@@ -94,7 +95,7 @@ class Maintenance:
         settle_crashes(self._folder)
         if ended:
             report, self.retraining = reports.read(ended.run), None
-            facts = {"run": report.run, "outcome": report.outcome, "reasons": report.reasons}
+            facts = {"run": report.run, "outcome": report.outcome, "reasons": list(map(str, report.reasons))}
             log.info("retraining ended", extra={"stream": self.name, **facts})
         for run in reports.runs()[-1:]:
             report = reports.read(run)
@@ -105,19 +106,19 @@ class Maintenance:
     def _retrain_if_due(self, found: Overview) -> None:
         settings = self._config.learning
 
-        def reason() -> str | None:
+        def reason() -> Text | None:
             hours = (time.time() - last_attempt(self._folder)) / HOUR
             # Drift lasts as long as its window, which must not mean a retraining at every tick.
             if found.drifted and settings.drift.retrain and hours >= settings.drift.window_hours:
-                return f"drift in {', '.join(found.drifted)}"
-            return "the schedule" if 0 < settings.retrain_hours <= hours else None
+                return translatable("drift", "drift in {measures}", measures=tuple(found.drifted))
+            return translatable("schedule", "the schedule") if 0 < settings.retrain_hours <= hours else None
 
         if not self.retraining and (by := reason()):
             with suppress(Busy):
                 self.retrain(by, lambda: bool(reason()))
 
-    def retrain(self, by: str, still_due: Callable[[], bool] = lambda: True) -> str:
+    def retrain(self, by: Text, still_due: Callable[[], bool] = lambda: True) -> str:
         """Starts a run, and returns its name."""
         self.retraining = started = start_retraining(self._path, self._config, self.name, by, still_due)
-        log.info("retraining started", extra={"stream": self.name, "run": started.run, "by": by})
+        log.info("retraining started", extra={"stream": self.name, "run": started.run, "by": str(by)})
         return started.run

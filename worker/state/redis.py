@@ -10,6 +10,7 @@ from redis.asyncio import Redis
 from schemas.config import Config, password_of
 from schemas.errors import PaidanError
 from schemas.stored import S, StoredRow, decode_stored
+from schemas.translatable import translatable
 
 HOUR, DAY = 3600, 86400
 KEY_PREFIX = "paidan:1"  # the number is the format of the keys' layout; each value has its own
@@ -29,8 +30,13 @@ def connect_redis(config: Config) -> Any:
 def redis_failure(config: Config, error: RedisError) -> PaidanError:
     # Only the kind: redis-py quotes a failed command, and commands hold messages.
     return PaidanError(
-        f"Redis at {config.redis.url} failed ({type(error).__name__}). "
-        "Check that it is running and has memory to spare, and the [redis] settings."
+        translatable(
+            "redis_failed",
+            "Redis at {url} failed ({kind}). "
+            "Check that it is running and has memory to spare, and the [redis] settings.",
+            url=str(config.redis.url),
+            kind=type(error).__name__,
+        )
     )
 
 

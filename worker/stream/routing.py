@@ -10,6 +10,7 @@ from schemas.config.stream import Rule, Stream
 from schemas.errors import PaidanError
 from schemas.message import Candidate, Message
 from schemas.records import RoutedRecord, field_text, top_level
+from schemas.translatable import translatable
 
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}  # as Chinese keyboards type ETC or 110
 
@@ -25,8 +26,14 @@ class Router:
         renamed = dict.fromkeys(stream.rename.get(label, label) for label in labels)
         if unrouted := [label for label in renamed if not stream.has_route(label)]:
             raise PaidanError(
-                f"No route for {', '.join(unrouted)}. Under [streams.{name}.routes], "
-                f'add a line for each, such as "{unrouted[0]}" = "dept.name".'
+                translatable(
+                    "no_route",
+                    "No route for {labels}. Under [streams.{stream}.routes], "
+                    'add a line for each, such as "{first}" = "dept.name".',
+                    labels=tuple(unrouted),
+                    stream=name,
+                    first=unrouted[0],
+                )
             )
         self._stream, self._review_topic = stream, stream.review_topic
         self._rules = [(rule, _any_of(rule.keywords)) for rule in stream.rules]

@@ -14,7 +14,6 @@ from tests.support import toy
 from training.evaluation.evaluate import Evaluation, Overlap
 from training.evaluation.metrics import score
 from training.evaluation.report_page.rendering import render
-from training.evaluation.report_page.wording import wording
 from training.reading import read_labelled
 
 MARKUP = '</title></script><img src=x onerror="document.title=1">'
@@ -26,10 +25,6 @@ def test_metrics_that_an_earlier_release_stored_still_open():
         "escalated_share": 0, "calibration_error": 0,
         "labels": {"a": {"rows": 1, "precision": 1, "recall": 1, "f1": 1}}}"""
     assert msgspec.json.decode(stored, type=Metrics).top3_accuracy is None
-
-
-def test_both_languages_have_every_phrase():
-    assert wording("en").keys() == wording("zh").keys()
 
 
 @pytest.fixture

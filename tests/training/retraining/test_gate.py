@@ -40,7 +40,7 @@ def test_an_equal_candidate_passes_though_its_mistakes_differ():
 
 def test_lower_accuracy_is_refused_with_the_figures():
     (reason, *_) = verdict(answers("new", wrong=spread(11))).refusals
-    assert "Accuracy is 98.9%, against 100.0% for now (current): 11 rows lost" in reason
+    assert "Accuracy is 98.9%, against 100.0% for now (current): 11 rows lost" in str(reason)
 
 
 def test_a_loss_that_chance_could_explain_is_left_to_a_person():
@@ -61,13 +61,13 @@ def test_small_losses_cannot_add_up():
     candidate, current = answers("v3", wrong=spread(16)), answers("v2", wrong=spread(8))
     assert not verdict(candidate, current).refusals
     reasons = verdict(candidate, current, [answers("v0", wrong=spread(30)), answers("v1")]).refusals
-    assert "for v1 (the best earlier version)" in reasons[0]
+    assert "for v1 (the best earlier version)" in str(reasons[0])
 
 
 def test_a_lower_dispatch_share_is_refused():
     assert not verdict(answers("new", reviewed=range(20))).refusals
     (reason,) = verdict(answers("new", reviewed=range(21))).refusals
-    assert "dispatches 97.9%, against 100.0%" in reason
+    assert "dispatches 97.9%, against 100.0%" in str(reason)
 
 
 def test_dispatching_by_missing_the_target_sets_no_standard():
@@ -77,26 +77,26 @@ def test_dispatching_by_missing_the_target_sets_no_standard():
 
 def test_one_department_cannot_pay_for_the_others():
     (reason,) = verdict(answers("new", wrong=range(980, 986)), answers("now", wrong=range(30))).refusals
-    assert "14 of 20 rows of c, against 20" in reason
+    assert "14 of 20 rows of c, against 20" in str(reason)
 
 
 def test_a_department_too_small_for_a_sign_test_cannot_vanish():
     truth = ["a"] * 997 + ["c"] * 3
     candidate = answers("new", wrong=range(997, 1000), truth=truth)
-    assert (
-        "0 of 3 rows of c" in verdict(candidate, answers("now", truth=truth), judged=rows(truth)).refusals[0]
+    assert "0 of 3 rows of c" in str(
+        verdict(candidate, answers("now", truth=truth), judged=rows(truth)).refusals[0]
     )
 
 
 def test_a_dropped_label_is_refused():
-    assert "no label c" in verdict(answers("new", labels="ab")).refusals[0]
+    assert "no label c" in str(verdict(answers("new", labels="ab")).refusals[0])
 
 
 def test_too_few_rows_leave_it_to_a_person():
     truth = TRUTH[:99]
     found = verdict(answers("new", truth=truth), answers("now", truth=truth), judged=rows(truth))
     assert not found.refusals
-    assert "Only 99 labelled rows" in found.doubts[0]
+    assert "Only 99 labelled rows" in str(found.doubts[0])
 
 
 def test_a_new_department_may_take_rows_that_were_labelled_before_it_existed():
@@ -108,4 +108,4 @@ def test_a_new_department_may_take_rows_that_were_labelled_before_it_existed():
 
 def test_a_new_department_that_swallows_the_others_needs_a_person():
     found = verdict(answers("new", wrong=range(300), says="d", labels="abcd"))
-    assert "takes 300 of 1000 rows" in found.doubts[0]
+    assert "takes 300 of 1000 rows" in str(found.doubts[0])

@@ -57,7 +57,7 @@ def test_an_audit_that_was_also_corrected_stays_an_audit_with_the_later_label():
 
 def test_a_new_label_needs_a_route_and_enough_rows():
     people, routed = stored(health_rows(10, seed=6), "correction"), (*toy.TOPICS, HEALTH)
-    assert "until it has a route" in mixed(people).notes[0]
-    assert "until there are 10" in mixed(people[:9], routed=routed).notes[0]
+    assert "until it has a route" in str(mixed(people).notes[0])
+    assert "until there are 10" in str(mixed(people[:9], routed=routed).notes[0])
     assert mixed(people).lasting == mixed(people[:9], routed=routed).lasting == ORIGINALS
     assert len(mixed(people, routed=routed).lasting) == len(ORIGINALS) + 10

@@ -6,9 +6,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from models.store.files import write_json
 from models.store.folder import ModelFolder
+from models.store.reports import RunReports
 from schemas.corrections import correct
 from schemas.records import encode
+from schemas.stored import Progress
+from schemas.translatable import translatable
 from scripts.audit import read_topics
 from scripts.deployment import wait_for
 from tests.support import toy
@@ -32,6 +36,7 @@ from tests.support.learning import (
     send_rows,
     with_redis,
 )
+from worker.sidecar.launch import retraining_lock
 from worker.state.human_labels import HumanLabels
 
 expect.set_options(timeout=90_000)
@@ -255,8 +260,26 @@ def test_an_operator_retrains_rolls_back_and_promotes_and_it_is_all_recorded(own
     assert page.evaluate("address => post(address).then(answer => answer.status)", promote_as_shown) == 409
     page.get_by_role("button", name="Promote").click()
     expect(page.locator(f"[data-version='{second}'] .badge")).to_have_text("Current")
-    assert [move.by for move in folder.history().moves[1:]] == ["the gate, for op", "op", "op"]
+    assert [str(move.by) for move in folder.history().moves[1:]] == ["the gate, for op", "op", "op"]
 
     page.goto(f"{own_city.address}/streams/messages/actions")
-    deeds = page.locator("tr td:nth-child(3)").all_inner_texts()
-    assert deeds[:4] == ["Promoted", "Rolled back to", "Retrained", "Signed in"]
+    actions = page.locator("tr td:nth-child(3)").all_inner_texts()
+    assert actions[:4] == ["Promoted", "Rolled back to", "Retrained", "Signed in"]
+    page.goto(f"{own_city.address}/streams/messages/models?language=zh")
+    expect(page.locator("#moves")).to_contain_text("把关（op）")
+
+
+def test_a_running_retraining_shows_its_saved_progress_and_its_log(city, page):
+    reports = RunReports(ModelFolder(city.stream.model))
+    report = reports.new("li")
+    step = translatable("judging", "Judging {version}", version="<v2>")
+    write_json(reports.progress_path(report.run), Progress(step=step, done=50, total=200, seconds_left=150))
+    reports.log_path(report.run).write_text("Rows: 7\n\rJudging: 0%\rJudging: 25%")
+    sign_in(page, city, "op", "/streams/messages/models")
+    with retraining_lock(ModelFolder(city.stream.model)):  # or the sidecar would call the run crashed
+        reports.save(report)
+        page.goto(f"{city.address}/streams/messages/models?language=zh")
+        expect(page.locator("#running .progress")).to_have_text("正在评估 <v2>：25%，还需 2 分钟")
+        assert page.inner_text("#running pre") == "Rows: 7\nJudging: 25%"
+    expect(page.locator("#runs .badge").first).to_have_text("失败")
+    assert reports.progress(report.run) is None

@@ -40,7 +40,7 @@ def test_nothing_but_signing_in_and_monitoring_works_when_signed_out(city):
         ]
     assert stranger.get("/healthz").text == "healthy\n"
     assert "paidan_sidecar_records_total" in stranger.get("/metrics").text
-    assert {stranger.get(path).status for path in ("/router/", "/table/", "/static/../wording.toml")} <= {
+    assert {stranger.get(path).status for path in ("/router/", "/table/", "/static/../times.py")} <= {
         403,
         404,
     }

@@ -127,8 +127,8 @@ def test_a_poisoned_pool_is_refused_at_the_gate_of_a_scheduled_retraining(town, 
 
     started, none = with_redis(town, two_sidecars)
     report = started.wait()
-    assert (none, report.by, report.outcome) == (None, "the schedule", "refused")
-    assert report.reasons[0].startswith("Accuracy is")
+    assert (none, str(report.by), report.outcome) == (None, "the schedule", "refused")
+    assert str(report.reasons[0]).startswith("Accuracy is")
     assert ModelFolder(folder).current() == first
 
 
@@ -153,7 +153,7 @@ def test_drift_starts_one_retraining_and_its_crash_harms_nothing(town, folder, m
         start_retraining(town.path, town.config, "messages", "li")
     started.process.kill()
     report = started.wait()
-    assert (report.by, report.outcome) == ("drift in review_share", "failed")
+    assert (str(report.by), report.outcome) == ("drift in review_share", "failed")
     assert with_redis(town, tick) is None
     assert (pool_of(town), ModelFolder(folder).current()) == (before, first)
     assert len(RunReports(ModelFolder(folder)).runs()) == 1

@@ -78,8 +78,10 @@ def matrix(pairs: Pairs) -> Matrix:
     sizes: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     for (label, chosen), rows in sorted(pairs.items()):
-        sizes.update({chosen: 0} | {label: rows})
-        errors.update({label: rows, chosen: rows} if label != chosen else {})
+        sizes.setdefault(chosen, 0)  # a label that is only ever chosen still needs its column
+        sizes[label] += rows
+        if label != chosen:
+            errors.update({label: rows, chosen: rows})
     labels = [label for label, _ in sizes.most_common()]
     kept = set(sorted(labels, key=lambda label: -errors[label])[:MATRIX_LABELS])
     shown_pairs: Counter[tuple[str | None, str | None]] = Counter()
@@ -87,7 +89,8 @@ def matrix(pairs: Pairs) -> Matrix:
         shown_pairs[label if label in kept else None, chosen if chosen in kept else None] += rows
     shown: list[str | None] = [label for label in labels if label in kept]
     commonest = [(pair, rows) for pair, rows in pairs.most_common() if pair[0] != pair[1]]
-    shown += [None] * (len(kept) < len(labels))
+    if len(kept) < len(labels):
+        shown.append(None)
     return Matrix(labels, sizes, pairs, shown, shown_pairs, commonest[:COMMON_CONFUSIONS])
 
 

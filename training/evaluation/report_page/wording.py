@@ -1,30 +1,60 @@
-"""The report's words, in each language."""
+"""What both the report and the terminal say of an evaluation."""
 
-import tomllib
-from pathlib import Path
-from typing import Literal
-
+from schemas.translatable import Translatable, translatable
 from training.evaluation.evaluate import Evaluation, Overlap
-from training.evaluation.figures import percent
 
-Language = Literal["en", "zh"]
+FIGURES = {
+    each.code: each
+    for each in (
+        translatable("auto_share", "Dispatched"),
+        translatable("auto_accuracy", "Right when dispatched"),
+        translatable("accuracy", "Accuracy"),
+        translatable("top3_accuracy", "Top-3 accuracy"),
+        translatable("macro_f1", "Macro-F1"),
+    )
+}
+REVIEW_REASONS = {
+    each.code: each
+    for each in (
+        translatable("unsure", "The model is unsure"),
+        translatable("off_topic", "It is on no department's subject"),
+        translatable("little_evidence", "Its department has too little evidence"),
+    )
+}
+UNKNOWN_TAG = translatable("unknown", "unknown to the model")
+UNPROVEN_TAG = translatable("unproven", "always reviewed")
 _NAMED_LABELS = 8
 
 
-def wording(language: Language) -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))
-
-
-def cautions(evaluation: Evaluation, overlap: Overlap, language: Language) -> list[str]:
+def cautions(evaluation: Evaluation, overlap: Overlap) -> list[Translatable]:
     """Why the figures may mislead."""
-    words, found = wording(language), []
+    found = []
     if overlap.rows:
-        found.append(words["seen"].format(seen=overlap.rows, rows=len(evaluation.rows)))
-        if overlap.accuracy_elsewhere is not None:
-            found[-1] += words["seen_elsewhere"].format(accuracy=percent(overlap.accuracy_elsewhere))
-    if unknown := evaluation.unknown_labels():
-        names = [label for label, _ in unknown.most_common(_NAMED_LABELS)] + ["…"] * (
-            len(unknown) > _NAMED_LABELS
+        seen = translatable(
+            "seen",
+            "{seen:,} of these {rows:,} rows were among this version's training rows, so the figures "
+            "are too good.",
+            seen=overlap.rows,
+            rows=len(evaluation.rows),
         )
-        found.append(words["unknown"].format(rows=unknown.total(), labels=words["comma"].join(names)))
+        if (accuracy := overlap.accuracy_elsewhere) is not None:
+            seen = translatable(
+                "seen_in_part",
+                "{seen} On the other rows, accuracy is {accuracy:.1%}.",
+                seen=seen,
+                accuracy=accuracy,
+            )
+        found.append(seen)
+    if unknown := evaluation.unknown_labels():
+        names = [label for label, _ in unknown.most_common(_NAMED_LABELS)]
+        if len(unknown) > _NAMED_LABELS:
+            names.append("…")
+        found.append(
+            translatable(
+                "unknown",
+                "{rows:,} row(s) have a label that the model does not know, and count as mistakes: {labels}.",
+                rows=unknown.total(),
+                labels=tuple(names),
+            )
+        )
     return found

@@ -1,7 +1,6 @@
 """Versions and their gate reports, and an operator's three actions. Files are read on a thread."""
 
 import asyncio
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,18 @@ from models.store.folder import Check, ModelFolder
 from models.store.reports import RunReports, version_states
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest
-from worker.console.request import HttpError, Request, redirect
+from schemas.translatable import translatable
+from worker.console.request import NOT_FOUND, HttpError, Request, redirect
 from worker.stream.promotion import route_check
 
 RUNS, MOVES, LOG_LINES = 10, 10, 12
-_BAR = re.compile(r"(?P<step>.+?): +(?P<percent>\d+)%\|.*<(?P<left>[\d:?]+)")
 
 
-def progress_in(log: Path) -> dict[str, Any]:
-    """The last lines of a run's log, each as a terminal would have left it, and the bar that is moving."""
+def _last_lines(log: Path) -> list[str]:
+    """Each as a terminal would have left it: a progress bar writes over its line after a carriage return."""
     text = log.read_bytes()[-50_000:].decode(errors="replace") if log.exists() else ""
-    lines = [line for each in text.split("\n") if (line := each.rstrip().rpartition("\r")[2])]
-    bar = _BAR.match(lines[-1]) if lines else None
-    return {"lines": lines[-LOG_LINES:], "bar": bar and bar.groupdict()}
+    lines = [line.rstrip().split("\r")[-1] for line in text.split("\n") if line.strip()]
+    return lines[-LOG_LINES:]
 
 
 def _read_folder(folder: ModelFolder) -> dict[str, Any]:
@@ -39,7 +37,8 @@ def _read_folder(folder: ModelFolder) -> dict[str, Any]:
         "reports": reports[::-1][:RUNS],
         "moves": folder.history().moves[::-1][:MOVES],
         "running": running,
-        "progress": running and progress_in(store.log_path(running.run)),
+        "progress": running and store.progress(running.run),
+        "log": running and _last_lines(store.log_path(running.run)),
     }
 
 
@@ -50,8 +49,9 @@ async def show(request: Request) -> web.Response:
 async def show_run(request: Request) -> web.Response:
     reports, run = RunReports(request.stream.folder), request.query("run")
     if run not in reports.runs():
-        raise HttpError(404, "error.missing")
-    return await request.page("run", report=reports.read(run), progress=progress_in(reports.log_path(run)))
+        raise HttpError(404, NOT_FOUND)
+    log = _last_lines(reports.log_path(run))
+    return await request.page("run", report=reports.read(run), progress=reports.progress(run), log=log)
 
 
 async def retrain(request: Request) -> web.Response:
@@ -66,7 +66,13 @@ def _as_it_was_shown(request: Request) -> Check:
 
     def check(manifest: Manifest) -> None:
         if folder.current() != request.query("current"):
-            raise PaidanError(f"{folder.current()} became current after that page was shown. Look again.")
+            raise PaidanError(
+                translatable(
+                    "page_outdated",
+                    "{version} became current after that page was shown. Look again.",
+                    version=folder.current(),
+                )
+            )
         route_check(folder.path, request.app.config)(manifest)
 
     return check
@@ -75,7 +81,7 @@ def _as_it_was_shown(request: Request) -> Check:
 async def promote(request: Request) -> web.Response:
     folder, version = request.stream.folder, request.query("version")
     if version not in [each.version for each in await asyncio.to_thread(folder.versions)]:
-        raise HttpError(404, "error.missing")
+        raise HttpError(404, NOT_FOUND)
     await asyncio.to_thread(folder.promote, version, request.user, _as_it_was_shown(request))
     await request.record("promote", detail=version)
     return redirect(request.url("models"))

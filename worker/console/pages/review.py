@@ -8,11 +8,13 @@ from models.text.masking import masked_id
 from schemas.console import ActionKind, Choice, ReviewCard
 from schemas.corrections import MAX_REVISION
 from schemas.records import Closure
+from schemas.translatable import translatable
 from worker.console.request import HttpError, Request, redirect
 from worker.state.audits import AuditSample
 from worker.state.desk import Desk, Kind
 
 LATEST, PAGE_SIZE = 6, 50
+BAD_CHOICE = translatable("bad_choice", "Choose one department that has a route, or one reason to close.")
 
 
 def _desk(request: Request) -> Desk:
@@ -60,7 +62,7 @@ async def choose(request: Request) -> web.Response:
     label, closed = request.form.get("label", ""), request.form.get("closed", "")
     closes = desk.kind == "review" and closed in get_args(Closure) and not label
     if not (closes or (label in request.stream.labels(desk.kind) and not closed)) or revision >= MAX_REVISION:
-        raise HttpError(400, "error.choice")
+        raise HttpError(400, BAD_CHOICE)
     choice = Choice(revision=revision, by=request.user, label=label, closed=closed)
     if not await desk.choose(request.session_id, id, choice):
         return redirect(request.url(desk.kind, missed="choose"))

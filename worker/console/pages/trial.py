@@ -9,8 +9,9 @@ from schemas.config.stream import Stream
 from schemas.errors import PaidanError
 from schemas.message import Message
 from schemas.records import BadRecord, Input, decode_input, encode, top_level
+from schemas.translatable import translatable
 from worker.console import explaining
-from worker.console.request import HttpError, Request
+from worker.console.request import Request
 
 
 async def show(request: Request) -> web.Response:
@@ -21,14 +22,15 @@ def _input(form: dict[str, str], stream: Stream) -> Input:
     try:
         fields = top_level((form.get("fields", "").strip() or "{}").encode())
     except (msgspec.DecodeError, RecursionError):
-        raise HttpError(400, "try.bad_fields") from None
+        raise PaidanError(translatable("bad_fields", "The other fields must be one JSON object.")) from None
     words = {stream.fields.title: form.get("title", ""), stream.fields.text: form.get("text", "")}
     try:
         return decode_input(encode({**fields, **words}), stream.fields.names, stream.max_bytes)
     except BadRecord as problem:
-        raise HttpError(
-            400, "try.blank" if problem.cause == "no_text" else "try.unreadable", problem
-        ) from None
+        if problem.cause == "no_text":
+            raise PaidanError(translatable("no_text", "Give a title or a text.")) from None
+        reason = translatable("dead_letter", "This would be a dead letter: {problem}.", problem=str(problem))
+        raise PaidanError(reason) from None
 
 
 async def decide(request: Request) -> web.Response:
@@ -36,13 +38,13 @@ async def decide(request: Request) -> web.Response:
     try:
         input = _input(request.form, settings)
         routed, *copies = await request.app.model.run(partial(explaining.routed, name, settings, input))
-    except HttpError as error:  # on the same page, which keeps what was pasted
-        return await request.page("try", routed=None, problem=request.words(error.key, *error.values))
-    except PaidanError as error:
-        return await request.page("try", routed=None, problem=request.words.sentence(str(error)))
+    except PaidanError as error:  # on the same page, which keeps what was pasted
+        return await request.page("try", routed=None, problem=error.text)
     await request.record("try")
-    bar = request.stream.folder.manifest(routed.model).review_below
-    return await request.page("try", routed=routed, copies=copies, message=input.message, bar=bar, problem="")
+    threshold = request.stream.folder.manifest(routed.model).review_below
+    return await request.page(
+        "try", routed=routed, copies=copies, message=input.message, threshold=threshold, problem=""
+    )
 
 
 async def phrases(request: Request) -> web.Response:
