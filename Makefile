@@ -14,7 +14,7 @@ up: .venv/installed
 
 # The tests that need no server, browser or download.
 quick: lint
-	$(BIN)/pytest -m "not slow" --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses logical --maxprocesses 4 $(ARGS)
 
 # Pip and apt install side by side. Slow tests mostly wait, so four processes suit even two cores.
 test:
