@@ -1,21 +1,27 @@
-"""Fits each combiner that a recipe can name. Its trainer is `fit` in the module of its name."""
+"""Fits each combiner that a recipe can name."""
 
 from collections.abc import Sequence
-from pkgutil import resolve_name
-from typing import NamedTuple
 
 from models.combiners import Combiner
 from models.model import Probabilities
 from schemas.recipe import EnsembleSettings
+from training.calibration.confidence import fit_pool
+from training.combiners.vote import fit_vote
 from training.job import Job
 
 
-class Opinions(NamedTuple):
-    """By member."""
+def fit_combiner(
+    settings: EnsembleSettings,
+    calibration: Sequence[Probabilities],
+    out_of_fold: Sequence[Probabilities],
+    job: Job,
+) -> Combiner:
+    """From each member's probabilities for the calibration rows and, in a stack, for the fitting rows."""
+    if settings.combiner == "stack":
+        from training.combiners.stack import fit_stack  # XGBoost is slow to import
 
-    calibration: Sequence[Probabilities]
-    out_of_fold: Sequence[Probabilities]  # of the fitting rows; only members fitted in folds have one
-
-
-def fit_combiner(settings: EnsembleSettings, opinions: Opinions, job: Job) -> Combiner:
-    return resolve_name(f"{__name__}.{settings.combiner}:fit")(settings, opinions, job)
+        return fit_stack(calibration, out_of_fold, job)
+    pool = fit_pool(calibration, job.calibration.targets, spread=0.25)
+    if settings.combiner == "vote":
+        return fit_vote(settings, calibration, job.calibration.targets, pool)
+    return pool

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from schemas.manifest import Interval, LabelMetrics, Metrics
 from schemas.message import Decision
@@ -20,8 +20,16 @@ class Curve(NamedTuple):
     """What would be dispatched at each threshold, from the highest down."""
 
     confidence: NDArray[np.float64]
+    rows: NDArray[np.int64]
     share: NDArray[np.float64]
     accuracy: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, confidence: NDArray[np.float64], correct: NDArray[np.bool_ | np.float64], total: int) -> Self:
+        """Rows of equal confidence are dispatched together. Shares are of `total` messages."""
+        levels, level = np.unique(-confidence, return_inverse=True)
+        rows = np.bincount(level).cumsum()
+        return cls(-levels, rows, rows / total, np.bincount(level, correct).cumsum() / rows)
 
     def widest(self, target: float) -> int | None:
         """The point that dispatches most while still at the target."""
@@ -37,18 +45,23 @@ class Bin(NamedTuple):
     confidence: float
 
 
+def wilson_lower_bound(share: ArrayLike, rows: ArrayLike, z: float) -> NDArray[np.float64]:
+    """The least that the true share may be, at `z` standard errors, given the share seen in so many rows."""
+    seen, slack = np.clip(share, 0, 1), z**2 / np.asarray(rows)
+    error = np.sqrt(slack * seen * (1 - seen) + slack**2 / 4)
+    return np.maximum((seen + slack / 2 - error) / (1 + slack), 0)
+
+
 def wilson(hits: int, rows: int) -> Interval:
-    centre, spread = hits + _Z**2 / 2, _Z * (hits * (rows - hits) / rows + _Z**2 / 4) ** 0.5
-    return max(0.0, (centre - spread) / (rows + _Z**2)), min(1.0, (centre + spread) / (rows + _Z**2))
+    least_right, least_wrong = wilson_lower_bound([hits / rows, 1 - hits / rows], rows, _Z).tolist()
+    return least_right, 1 - least_wrong
 
 
 def dispatch_curve(decisions: Sequence[Decision], truth: Sequence[str]) -> Curve:
     """A message that is held back for anything but its confidence stays back at every threshold."""
     eligible = np.array([decision.review_reason in (None, "unsure") for decision in decisions])
     confidence, correct = _outcomes(decisions, truth)
-    levels, level = np.unique(-confidence[eligible], return_inverse=True)
-    rows = np.bincount(level).cumsum()
-    return Curve(-levels, rows / len(decisions), np.bincount(level, correct[eligible]).cumsum() / rows)
+    return Curve.of(confidence[eligible], correct[eligible], len(decisions))
 
 
 def calibration_bins(decisions: Sequence[Decision], truth: Sequence[str]) -> list[Bin]:
@@ -88,6 +101,8 @@ def score(decisions: Sequence[Decision], truth: Sequence[str]) -> Metrics:
     macro_f1 = float(np.mean([label.f1 for label in labels.values()]))
     margin = _Z * _macro_f1_error(pairs)
     curve, bins = dispatch_curve(decisions, truth), calibration_bins(decisions, truth)
+    widest = {str(target): curve.widest(target) for target in TARGETS}
+    hindsight_share = {target: 0.0 if at is None else float(curve.share[at]) for target, at in widest.items()}
     return Metrics(
         rows=rows,
         accuracy=shares["accuracy"],
@@ -100,10 +115,7 @@ def score(decisions: Sequence[Decision], truth: Sequence[str]) -> Metrics:
         top3_accuracy=shares["top3_accuracy"],
         intervals={name: wilson(*counts[name]) for name in shares}
         | {"macro_f1": (max(0.0, macro_f1 - margin), min(1.0, macro_f1 + margin))},
-        hindsight_share={
-            str(target): 0.0 if (at := curve.widest(target)) is None else float(curve.share[at])
-            for target in TARGETS
-        },
+        hindsight_share=hindsight_share,
         review_reasons=dict(Counter(each.review_reason for each in decisions if each.review_reason)),
     )
 

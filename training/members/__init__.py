@@ -13,7 +13,7 @@ from models.store.files import write_json
 from schemas.message import Message as Message
 from schemas.recipe import EnsembleSettings, MemberSettings
 from schemas.recipe import Recipe as Recipe
-from training.calibration.thresholds import fit_pool, fit_with_prior
+from training.calibration.confidence import fit_pool, fit_with_prior
 from training.data.sampling import balanced
 from training.data.shares import Prepared as Prepared
 from training.data.split import Examples as Examples
@@ -38,9 +38,7 @@ def fit_member(settings: MemberSettings, job: Job, folder: Path) -> Prediction:
         )
     else:
         prediction = fit(settings, job, folder)
-        card = MemberCard(
-            kind, fit_pool([prediction.probabilities], job.calibration.targets, even=1, spread=1)
-        )
+        card = MemberCard(kind, fit_pool([prediction.probabilities], job.calibration.targets))
     write_json(folder / "member.json", card)
     if len(job.calibration):
         correct = prediction.probabilities.argmax(axis=1) == job.calibration.targets

@@ -11,7 +11,7 @@ from models.model import Prediction, Probabilities
 from models.store.files import write_json
 from schemas.recipe import EnsembleSettings, MemberSettings
 from training.calibration.thresholds import escalation_share
-from training.combiners import Opinions, fit_combiner
+from training.combiners import fit_combiner
 from training.job import Job
 from training.members import fit_member
 from training.members.stacking import fit_folds
@@ -37,17 +37,17 @@ def fit_for(ensemble: EnsembleSettings, member: MemberSettings, job: Job, folder
 
 def combine(settings: EnsembleSettings, members: Sequence[Fitted], job: Job, folder: Path) -> Prediction:
     first, *others = (member.judged for member in members)
-    opinions = [prediction.probabilities for prediction in (first, *others)]
+    probabilities = [prediction.probabilities for prediction in (first, *others)]
     out_of_fold = [member.out_of_fold for member in members if member.out_of_fold is not None]
-    combiner = fit_combiner(settings, Opinions(opinions, out_of_fold), job)
+    combiner = fit_combiner(settings, probabilities, out_of_fold, job)
 
     if not len(job.calibration):
         share = 1.0
     elif settings.escalate == "auto":
-        share = escalation_share(first.probabilities, combiner(opinions), job.recipe.target_accuracy)
+        share = escalation_share(first.probabilities, combiner(probabilities), job.recipe.target_accuracy)
     else:
         share = settings.escalate
-    merging = Merging(len(opinions), combiner, _settle_from(first, share))
+    merging = Merging(len(probabilities), combiner, _settle_from(first, share))
     write_json(folder / "ensemble.json", merging)
     job.note(folder, escalate=share, settle_from=merging.settle_from, **combiner.facts)
     return merging(first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others])

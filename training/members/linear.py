@@ -7,7 +7,7 @@ import numpy as np
 from models.members.linear import Linear
 from models.model import Prediction, Probabilities, softmax
 from schemas.recipe import LinearSettings
-from training.calibration.thresholds import fit_pool
+from training.calibration.confidence import fit_pool
 from training.data.split import Examples
 from training.job import Job
 from training.members.scope import fit_scope
@@ -40,4 +40,4 @@ def out_of_fold(examples: Examples, labels: int, folds: int = 5) -> Probabilitie
         judged = examples.groups % folds == fold
         scores[judged] = fitter.scores(~judged, np.flatnonzero(judged))
     opinion = softmax(scores)
-    return fit_pool([opinion], examples.targets, even=1, spread=1)([opinion])
+    return fit_pool([opinion], examples.targets)([opinion])

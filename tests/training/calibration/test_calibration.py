@@ -3,7 +3,8 @@ import pytest
 
 from models.model import softmax
 from schemas.message import Decision
-from training.calibration.thresholds import escalation_share, fit_pool, review_threshold
+from training.calibration.confidence import fit_pool
+from training.calibration.thresholds import escalation_share, review_threshold
 from training.evaluation.metrics import score
 
 
@@ -16,13 +17,13 @@ def honest(rows, seed=0):
 
 def test_overconfidence_is_undone():
     probabilities, targets = honest(4000)
-    pool = fit_pool([softmax(2 * np.log(probabilities))], targets, even=1, spread=1)
+    pool = fit_pool([softmax(2 * np.log(probabilities))], targets)
     assert pool.weights[0] == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_useless_member_gets_little_weight():
     (good, targets), (noise, _) = honest(4000), honest(4000, seed=1)
-    weights = fit_pool([good, noise], targets, even=0.5, spread=0.25).weights
+    weights = fit_pool([good, noise], targets, spread=0.25).weights
     assert weights[0] > 0.8 > 0.1 > weights[1]
 
 

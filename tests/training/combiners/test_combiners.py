@@ -7,8 +7,8 @@ from models.combiners import Pool, Vote
 from models.combiners.winners import put_first
 from models.model import softmax
 from schemas.recipe import EnsembleSettings, LinearSettings, Recipe
-from training.calibration.thresholds import fit_with_prior
-from training.combiners import Opinions, fit_combiner
+from training.calibration.confidence import fit_with_prior
+from training.combiners import fit_combiner
 from training.data.split import Examples
 
 # E3W, section 3. The members are ERNIE, ERNIE + DPCNN, EGC and Word2Vec + TextCNN.
@@ -34,7 +34,7 @@ def fitted(combiner, opinions, targets, out_of_fold=(), fitting=()):
         calibration=examples(targets),
         fitting=examples(fitting),
     )
-    return fit_combiner(EnsembleSettings((), combiner), Opinions(opinions, out_of_fold), job)
+    return fit_combiner(EnsembleSettings((), combiner), opinions, out_of_fold, job)
 
 
 @pytest.mark.parametrize("ties", ["best-class", "first-label"])

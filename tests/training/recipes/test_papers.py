@@ -93,14 +93,14 @@ def test_a_recipe_trained_on_a_gpu_serves_on_both(toy_paper, name):
 def test_no_stacking_row_was_seen_by_the_model_that_scored_it(train_toy, monkeypatch):
     """Labels are random and rows are repeated, so only a model that had seen a row could get it right."""
     rows = toy.rows(200, noise=1) * 2
-    given, fit = [], stack.fit
-    monkeypatch.setattr(stack, "fit", lambda *arguments: given.append(arguments) or fit(*arguments))
+    given, fit = [], stack.fit_stack
+    monkeypatch.setattr(stack, "fit_stack", lambda *arguments: given.append(arguments) or fit(*arguments))
     members = [{"kind": "linear", "c": 100}] * 2
     folder = ModelFolder(
         train_toy({"kind": "ensemble", "combiner": "stack", "members": members}, rows, balance=True)
     )
-    ((_, opinions, job),) = given
-    assert (opinions.out_of_fold[0].argmax(axis=1) == job.fitting.targets).mean() < 0.45
+    ((_, out_of_fold, job),) = given
+    assert (out_of_fold[0].argmax(axis=1) == job.fitting.targets).mean() < 0.45
 
     member = folder.version_path(folder.current()) / "model" / "member-0"
     served, *folds = (
