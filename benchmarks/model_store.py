@@ -1,4 +1,4 @@
-"""Trains each member once, and builds every row that has it from the stored copy and its stored opinions."""
+"""Trains each member once, and builds every row that has it from the stored copy and predictions."""
 
 import os
 import shutil
@@ -19,8 +19,7 @@ from schemas.message import Message
 from schemas.recipe import EnsembleSettings, Recipe
 from training.job import Job
 from training.members import fit_member
-from training.members.ensemble import Fitted, combine
-from training.members.stacking import fit_folds
+from training.members.ensemble import Fitted, combine, fit_folds
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -73,20 +72,23 @@ class Store:
         if not self.has(part):
             job = replace(self.job, recipe=part.recipe)
             made = self._combine(part, job, folder) if part.members else self._train(part, job, folder)
-            arrays = {"judged": made.fitted.judged.probabilities, "tested": made.tested.probabilities}
+            arrays = {
+                "calibration": made.fitted.calibration.probabilities,
+                "tested": made.tested.probabilities,
+            }
             if made.fitted.out_of_fold is not None:
                 arrays["out_of_fold"] = made.fitted.out_of_fold
             write_arrays(folder.with_suffix(".safetensors"), arrays)
             write_json(folder.with_suffix(".json"), (made.seconds, made.facts))
         arrays = read_arrays(folder.with_suffix(".safetensors"))
-        fitted = Fitted(Prediction.of(arrays["judged"]), arrays.get("out_of_fold"))
+        fitted = Fitted(Prediction.of(arrays["calibration"]), arrays.get("out_of_fold"))
         seconds, facts = read_json(folder.with_suffix(".json"), tuple[float, dict[str, Any]])
         return Stored(fitted, Prediction.of(arrays["tested"]), seconds, facts)
 
     def _train(self, part: Part, job: Job, folder: Path) -> Stored:
         started, model = time.perf_counter(), part.recipe.model
         if part.folds:
-            fitted = Fitted(*fit_folds(model, part.folds, job, folder))
+            fitted = fit_folds(model, part.folds, job, folder)
         else:
             fitted = Fitted(fit_member(model, job, folder))
         seconds = time.perf_counter() - started
@@ -98,7 +100,7 @@ class Store:
         assert isinstance(part.recipe.model, EnsembleSettings)
         members = [self.get(member) for member in part.members]
         started = time.perf_counter()
-        judged = combine(part.recipe.model, [member.fitted for member in members], job, folder)
+        calibration = combine(part.recipe.model, [member.fitted for member in members], job, folder)
         seconds = time.perf_counter() - started + sum(member.seconds for member in members)
         write_json(folder / "member.json", MemberCard("ensemble"))
         for index, member in enumerate(part.members):
@@ -107,4 +109,4 @@ class Store:
         first, *others = (member.tested for member in members)
         merging = read_json(folder / "ensemble.json", Merging)
         tested = merging(first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others])
-        return Stored(Fitted(judged), tested, seconds, job.facts[folder])
+        return Stored(Fitted(calibration), tested, seconds, job.facts[folder])

@@ -29,7 +29,7 @@ from models.store.folder import ModelFolder
 from schemas.message import Message
 from schemas.recipe import DEFAULT_ENCODER
 from training.calibration.thresholds import review_threshold
-from training.data.shares import Labelled, TrainingData, prepare
+from training.data.shares import Labelled, TrainingData, split_rows
 from training.evaluation.metrics import score
 from training.job import Job
 
@@ -58,12 +58,12 @@ def measure(table: str, options: argparse.Namespace) -> None:
     """Each row is scored as soon as its members are trained."""
     work, rows = options.work / table, TABLES[table].rows(options.encoder)
     baseline = rows[BASELINE]
-    data = prepare(
+    data = split_rows(
         TrainingData(read(table, "train", options)), ModelFolder(work), baseline.hold_out == "date"
     )
-    fitting, calibration = data.shares["fitting"], data.shares["calibration"]
     hardware = Hardware(options.device, threads=1)
     job = Job.of(data, baseline, hardware, work / "scratch")
+    fitting, calibration = job.fitting, job.calibration
     test = read(table, "test", options)
     store = Store(job, [row.message for row in test], work / "models")
     parts = {name: Part.of_row(recipe) for name, recipe in rows.items()}
@@ -74,14 +74,14 @@ def measure(table: str, options: argparse.Namespace) -> None:
 
     def score_row(position: int, name: str, part: Part, path: Path) -> None:
         stored, folder = store.get(part), store.folder(part)
-        judged = stored.fitted.judged.probabilities
-        bar = review_threshold(judged, calibration.targets, baseline.target_accuracy)
+        held_out = stored.fitted.calibration.probabilities
+        bar = review_threshold(held_out, calibration.targets, baseline.target_accuracy)
         result = Result(
             position=position,
             name=name,
             setting=setting,
             test=score(decisions(stored.tested, data.labels, bar), [row.label for row in test]),
-            validation_accuracy=float((judged.argmax(axis=1) == calibration.targets).mean()),
+            validation_accuracy=float((held_out.argmax(axis=1) == calibration.targets).mean()),
             training_seconds=stored.seconds,
             megabytes=sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6,
             folder=folder.relative_to(work).as_posix(),

@@ -11,10 +11,12 @@ from models.text.masking import masked
 from schemas.errors import PaidanError
 from schemas.findings import FileSummary, Findings, Mislabel, SimilarLabels, UnreadableRow
 from schemas.layout import AUTOMATIC, Layout
+from training.calibration.thresholds import proven_labels
 from training.data.duplicates import near_duplicate_groups
-from training.data.mislabels import Opinions, similar_labels
+from training.data.mislabels import likely_mislabels, similar_labels
 from training.data.repeats import Repeats
-from training.data.split import Examples
+from training.data.split import Dataset
+from training.members.linear import predict_out_of_fold
 from training.reading import BadRow, read_rows
 
 
@@ -38,13 +40,15 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC) -> Findings:
     sizes = dict(Counter(str(rows[place].label) for place in labelled).most_common())
     labels, target = list(sizes), {label: n for n, label in enumerate(sizes)}
     targets = np.array([target[str(rows[place].label)] for place in labelled], dtype=np.int64)
-    examples = Examples([messages[place] for place in labelled], targets, groups[labelled])
-    opinions = Opinions(examples, len(labels))
-    similar = similar_labels(labels, opinions)
-    suspects = [
-        Mislabel(repeats.reference(labelled[n]), repeats.excerpt(labelled[n]), labels[likelier], confidence)
-        for n, likelier, confidence in opinions.suspects(similar)
-    ]
+    examples = Dataset([messages[place] for place in labelled], targets, groups[labelled])
+    proven = proven_labels(targets, examples.groups, len(labels))
+    probabilities = predict_out_of_fold(examples, len(labels)) if proven.sum() >= 2 else None
+    similar, suspects = similar_labels(labels, targets, probabilities), None
+    if probabilities is not None:
+        suspects = []
+        for n, likelier, confidence in likely_mislabels(targets, probabilities, proven, similar):
+            reference, excerpt = repeats.reference(labelled[n]), repeats.excerpt(labelled[n])
+            suspects.append(Mislabel(reference, excerpt, labels[likelier], confidence))
     return Findings(
         files=summaries,
         labels=sizes,
@@ -53,7 +57,7 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC) -> Findings:
         conflicts=repeats.duplicates(conflicting=True),
         repeated_ids=repeats.repeated_ids(),
         similar_labels=[SimilarLabels(labels[rarer], labels[commoner]) for rarer, commoner in similar],
-        tiny_labels=dict(compress(sizes.items(), ~opinions.proven)),
+        tiny_labels=dict(compress(sizes.items(), ~proven)),
         overlap=repeats.overlap(summaries),
-        mislabels=suspects if opinions.probabilities is not None else None,
+        mislabels=suspects,
     )

@@ -1,76 +1,87 @@
 """What every member of one training run shares."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.model import Model, Prediction
 from models.runtimes import Hardware
 from models.store.files import read_json, write_json
 from schemas.message import Message
 from schemas.recipe import Recipe
-from training.data.shares import Prepared
-from training.data.split import Examples
+from training.data.folds import FOLDS, Folds, Indices
+from training.data.shares import Split
+from training.data.split import Dataset
 from training.progress import predict
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
     labels: tuple[str, ...]
-    fitting: Examples
-    calibration: Examples
-    unlabelled: Examples
+    rows: Dataset
+    fitting_indices: Indices  # a balanced sample repeats some
+    calibration_indices: Indices
+    unlabelled_indices: Indices
     texts: list[Message]  # everything that may be learnt from without labels
     unseen_texts: list[Message]
     hardware: Hardware
     scratch: Path
-    cross_fits: bool = False  # the calibration rows are the last of the fitting rows, and twins judge them
-    stage: str = "final"  # any other fits a model that is only wanted for its opinions
+    stage: str = "final"  # any other fits a model that is only wanted for its predictions
     facts: dict[Path, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, prepared: Prepared, recipe: Recipe, hardware: Hardware, scratch: Path) -> Self:
-        fitting, calibration = prepared.shares["fitting"], prepared.shares["calibration"]
+    def of(cls, split: Split, recipe: Recipe, hardware: Hardware, scratch: Path) -> Self:
+        fitting, calibration = split.shares["fitting"], split.shares["calibration"]
+        unlabelled = split.rows[split.unlabelled].messages
         return cls(
             recipe=recipe,
-            labels=prepared.labels,
-            fitting=fitting,
-            calibration=calibration,
-            unlabelled=prepared.unlabelled,
-            texts=fitting.messages + prepared.unlabelled.messages,
-            unseen_texts=calibration.messages,
+            labels=split.labels,
+            rows=split.rows,
+            fitting_indices=fitting,
+            calibration_indices=calibration,
+            unlabelled_indices=split.unlabelled,
+            texts=split.rows[fitting].messages + unlabelled,
+            unseen_texts=split.rows[calibration].messages,
             hardware=hardware,
             scratch=scratch,
         )
+
+    @cached_property
+    def fitting(self) -> Dataset:
+        return self.rows[self.fitting_indices]
+
+    @cached_property
+    def calibration(self) -> Dataset:
+        return self.rows[self.calibration_indices]
+
+    @cached_property
+    def unlabelled(self) -> Dataset:
+        return self.rows[self.unlabelled_indices]
+
+    @property
+    def cross_validates(self) -> bool:
+        """Whether the calibration rows are fitting rows too, so that only fold models may score them."""
+        return bool(np.isin(self.calibration_indices, self.fitting_indices).any())
 
     @property
     def final(self) -> bool:
         return self.stage == "final"
 
-    @property
-    def needs_onnx(self) -> bool:
-        return self.final or self.hardware.name == "cpu"
+    def calibration_folds(self, indices: Indices) -> Folds:
+        """Folds of `rows[indices]` that hold out the calibration rows: just one, unless cross-validating."""
+        position = {row: n for n, row in enumerate(indices.tolist())}
+        held_out = np.array([position[row] for row in self.calibration_indices.tolist()], np.int64)
+        return Folds(self.rows.groups[indices], FOLDS if self.cross_validates else 1, held_out=held_out)
 
-    def twins(self, rows: Examples) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
-        """For each twin, which of these rows it is fitted on, and which calibration rows it judges."""
-        folds = self.calibration.groups % (FOLDS if self.cross_fits else 1)
-        for fold in np.unique(folds):
-            yield ~np.isin(rows.groups, self.calibration.groups[folds == fold]), folds == fold
-
-    def judged_rows(self, rows: Examples) -> NDArray[np.int64]:
-        """Where the calibration rows are, among rows that end with them."""
-        return np.arange(len(rows) - len(self.calibration), len(rows))
-
-    def judge(self, model: Model) -> Prediction:
+    def predict_calibration(self, model: Model) -> Prediction:
+        assert not self.cross_validates, "this model was fitted on the calibration rows"
         return predict("Calibrating", model, self.calibration.messages, len(self.labels))
 
     def note(self, folder: Path, **facts: Any) -> None:

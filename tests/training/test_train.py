@@ -8,7 +8,7 @@ from models.store.folder import ModelFolder
 from models.store.workspace import workspace
 from schemas.errors import PaidanError
 from tests.support import toy
-from training.data.split import Examples
+from training.data.split import Dataset
 from training.members.ptr4bert import compose_out_of_fold
 from training.neural import export, loop, summariser
 from training.neural.encoders import open_encoder
@@ -62,9 +62,9 @@ def test_what_bert_reads_of_a_training_row_does_not_depend_on_that_rows_label(ti
     reader = Reader(open_encoder(str(tiny_encoder), 3)[1], Reading(16, "clauses", 0, None), None)
     messages = toy.messages(untitled(toy.rows(100)))
     digests, groups, targets = reader.digest(messages), np.arange(100), np.arange(100) % 3
-    _, before = compose_out_of_fold(reader, digests, Examples(messages, targets, groups))
+    _, before = compose_out_of_fold(reader, digests, Dataset(messages, targets, groups))
     relabelled = np.where(groups % 10 == 0, (targets + 1) % 3, targets)
-    _, after = compose_out_of_fold(reader, digests, Examples(messages, relabelled, groups))
+    _, after = compose_out_of_fold(reader, digests, Dataset(messages, relabelled, groups))
     same = np.array([np.array_equal(*pair) for pair in zip(before, after, strict=True)])
     assert same[groups % 10 == 0].all()
     assert not same.all()
@@ -144,8 +144,8 @@ def test_a_target_that_noisy_labels_cannot_meet_sends_everything_to_review(train
     assert ModelFolder(train_toy({"kind": "linear"}, noisy, target_accuracy=0.6)).manifest().review_below
 
 
-def test_few_rows_borrow_out_of_fold_opinions_to_set_the_threshold(train_toy):
-    def threshold(rows, **settings):  # sampling rules out cross-fitting
+def test_extra_folds_set_the_threshold_where_calibration_rows_are_few(train_toy):
+    def threshold(rows, **settings):  # sampling rules out cross-validation
         folder = train_toy({"kind": "linear"}, rows, balance=True, **settings)
         return ModelFolder(folder).manifest().review_below
 
@@ -155,11 +155,11 @@ def test_few_rows_borrow_out_of_fold_opinions_to_set_the_threshold(train_toy):
     assert threshold(toy.rows(200, noise=1), threshold_rows=300) is None
 
 
-def test_twins_judge_every_row_but_the_gates_and_never_one_that_they_learnt(train_toy):
+def test_cross_validation_scores_every_row_but_the_gates_and_only_out_of_fold(train_toy):
     manifest = ModelFolder(train_toy({"kind": "linear"}, toy.rows(300, noise=1))).manifest()
-    judged = manifest.metrics["calibration"]
-    assert judged.rows == 300 - manifest.rows["gate"]
-    assert judged.accuracy < 0.45
+    calibration = manifest.metrics["calibration"]
+    assert calibration.rows == 300 - manifest.rows["gate"]
+    assert calibration.accuracy < 0.45
     assert manifest.review_below is None
 
 

@@ -9,6 +9,7 @@ from models.combiners import Pool, Stack
 from models.combiners.stack import tree_inputs
 from models.model import Probabilities
 from training.calibration.confidence import fit_pool
+from training.data.folds import Folds
 from training.job import Job
 
 # The paper gives no settings. These are cautious, since the trees only correct a good start.
@@ -20,16 +21,17 @@ def fit_stack(calibration: Sequence[Probabilities], out_of_fold: Sequence[Probab
     targets = job.fitting.targets
     start = fit_pool(out_of_fold, targets)
     features, scores = tree_inputs(out_of_fold, start)
-    watched = job.fitting.groups % 7 == 0  # across the folds; these rows decide when boosting stops
-    learning, watching = (
+    # One fold decides when boosting stops. With seven, it cuts across the members' own folds.
+    fold = next(iter(Folds(job.fitting.groups, 7)))
+    fitted, held_out = (
         xgboost.DMatrix(features[rows], targets[rows], base_margin=scores[rows], nthread=1)
-        for rows in (~watched, watched)
+        for rows in (fold.fitted, fold.held_out)
     )
     booster = xgboost.train(
         _TREES | {"objective": "multi:softprob", "num_class": len(job.labels), "seed": job.recipe.seed},
-        learning,
+        fitted,
         _MOST_ROUNDS,
-        evals=[(watching, "watched")],
+        evals=[(held_out, "held_out")],
         callbacks=[xgboost.callback.EarlyStopping(rounds=_PATIENCE, save_best=True)],
         verbose_eval=False,
     )

@@ -8,12 +8,10 @@ paper offers them at random, and that also limits how often a lone example can b
 import numpy as np
 from numpy.typing import NDArray
 
-from training.data.split import Examples
 
-_OFFERS = 100
-
-
-def reservoir_sample(targets: NDArray[np.int64], size: int, offers: int, seed: int) -> NDArray[np.int64]:
+def reservoir_sample(
+    targets: NDArray[np.int64], seed: int, size: int, offers: int = 100
+) -> NDArray[np.int64]:
     """Row numbers, with repeats. The more offers, the nearer the labels come to equal shares."""
     random = np.random.default_rng(seed)
     weights = 1 / np.bincount(targets)[targets]
@@ -25,8 +23,3 @@ def reservoir_sample(targets: NDArray[np.int64], size: int, offers: int, seed: i
         kept = np.argsort(-scores, kind="stable")[:size]
         rows, scores = rows[kept], scores[kept]
     return np.sort(rows)
-
-
-def balanced(examples: Examples, seed: int) -> Examples:
-    rows = reservoir_sample(examples.targets, 2 * len(examples), _OFFERS, seed)
-    return Examples([examples.messages[row] for row in rows], examples.targets[rows], examples.groups[rows])

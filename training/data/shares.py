@@ -16,8 +16,10 @@ from schemas.manifest import ShareName
 from schemas.message import Message
 from schemas.stored import Origin, StoredRow
 from training.data.duplicates import digest, near_duplicate_groups
-from training.data.split import SHARES, Examples, assign_shares
+from training.data.folds import Indices
+from training.data.split import NO_LABEL, SHARES, Dataset, assign_shares
 from training.reading import read_labelled, read_whole
+from training.reading.row import Row
 
 
 class Labelled(msgspec.Struct, frozen=True, gc=False):
@@ -31,8 +33,8 @@ class Labelled(msgspec.Struct, frozen=True, gc=False):
 class TrainingData:
     """Every message is already masked."""
 
-    labelled: Sequence[Labelled]  # a fair sample of traffic, so some of it can judge the model
-    fit_only: Sequence[Labelled] = ()  # biased or predicted labels, which must not
+    labelled: Sequence[Labelled]  # a representative sample of traffic, so some of it can be held out
+    fit_only: Sequence[Labelled] = ()  # biased or predicted labels, which are never held out
     unlabelled: Sequence[Message] = ()
 
     @classmethod
@@ -56,46 +58,49 @@ class TrainingData:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Split:
     labels: tuple[str, ...]
-    shares: dict[ShareName, Examples]
-    fair_fitting: Examples  # without the rows that may only be fitted on
-    unlabelled: Examples  # their targets mean nothing
+    rows: Dataset  # all of them, labelled or not
+    shares: dict[ShareName, Indices]
+    representative: Indices  # the fitting rows that a fold may hold out
+    unlabelled: Indices
     share_by_digest: dict[str, ShareName]
 
 
-def prepare(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> Prepared:
-    """Split the rows, so that nothing like a row that judges the model is ever learnt from."""
-    rows = [*data.labelled, *data.fit_only]
-    labels, targets = np.unique(np.array([row.label for row in rows], dtype=object), return_inverse=True)
-    messages = [*(row.message for row in rows), *data.unlabelled]
-    everything = Examples(
-        messages, np.pad(targets, (0, len(data.unlabelled))), near_duplicate_groups(messages)
-    )
+def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> Split:
+    """Nothing is learnt from a near-duplicate of a row that this version or an earlier one holds out."""
+    labelled = [*data.labelled, *data.fit_only]
+    labels, targets = np.unique(np.array([row.label for row in labelled], dtype=object), return_inverse=True)
+    messages = [*(row.message for row in labelled), *data.unlabelled]
+    targets = np.concatenate([targets, np.full(len(data.unlabelled), NO_LABEL)])
+    rows = Dataset(messages, targets, near_duplicate_groups(messages))
     digests = np.array([digest(message) for message in messages])
-    position = np.arange(len(messages))
-    fair, labelled = position < len(data.labelled), position < len(rows)
+    sample, fit_only, unlabelled = np.split(np.arange(len(rows)), [len(data.labelled), len(labelled)])
 
     versions = folder.versions()
     earlier = folder.shares(versions[-1].version) if versions else {}
-    shares = np.full(len(messages), "", dtype=object)
+    shares = np.full(len(rows), "", dtype=object)
     audited = {digest(row.message) for row in data.labelled if row.audited}
-    shares[fair] = assign_shares(everything.where(fair), digests[fair].tolist(), earlier, by_date, audited)
-    ever_judged = [earlier.get(name, "fitting") != "fitting" for name in digests.tolist()]
-    judging = np.isin(everything.groups, everything.groups[(fair & (shares != "fitting")) | ever_judged])
-    shares[labelled & ~fair & ~judging] = "fitting"
-    if len(set(everything.targets[shares == "fitting"])) < 2:
+    shares[sample] = assign_shares(rows[sample], digests[sample].tolist(), earlier, by_date, audited)
+    held_out_before = [earlier.get(name, "fitting") != "fitting" for name in digests.tolist()]
+    held_out = (shares == "calibration") | (shares == "gate") | held_out_before
+    would_leak = np.isin(rows.groups, rows.groups[held_out])
+    shares[fit_only[~would_leak[fit_only]]] = "fitting"
+    if len(set(targets[shares == "fitting"])) < 2:
         raise PaidanError("The rows to fit on have fewer than two labels. Add rows from other departments.")
 
+    known = would_leak | np.isin(rows.groups, rows.groups[targets != NO_LABEL])
+    new = unlabelled[~known[unlabelled]]
     # One of each group is enough: a flood of one complaint must not outvote the labels.
-    novel = np.isin(position, np.unique(everything.groups, return_index=True)[1]) & ~labelled & ~judging
-    return Prepared(
+    _, first_of_group = np.unique(rows.groups[new], return_index=True)
+    assigned = {name: share for name, share in zip(digests.tolist(), shares, strict=True) if share}
+    return Split(
         labels=tuple(labels),
-        shares={name: everything.where(shares == name) for name in SHARES},
-        fair_fitting=everything.where(fair & (shares == "fitting")),
-        unlabelled=everything.where(novel),
-        share_by_digest=earlier
-        | {name: share for name, share in zip(digests.tolist(), shares, strict=True) if share},
+        rows=rows,
+        shares={name: np.flatnonzero(shares == name) for name in SHARES},
+        representative=sample[shares[sample] == "fitting"],
+        unlabelled=np.sort(new[first_of_group]),
+        share_by_digest=earlier | assigned,
     )
 
 
@@ -106,14 +111,9 @@ def rows_from_files(
     skip_bad_rows: bool = False,
     extra_fields: Sequence[str] = (),
 ) -> list[StoredRow]:
-    found = [
-        *read_labelled(files, layout, skip_bad_rows),
-        *(
-            (row, None)
-            for path in unlabelled
-            for row in read_whole(path, layout.without_labels(), skip_bad_rows)
-        ),
-    ]
+    found: list[tuple[Row, str | None]] = [*read_labelled(files, layout, skip_bad_rows)]
+    for path in unlabelled:
+        found += [(row, None) for row in read_whole(path, layout.without_labels(), skip_bad_rows)]
     return [
         StoredRow(
             id=masked_id(row.id), message=masked(row.message_with(extra_fields)), label=label, origin="file"

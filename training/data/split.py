@@ -13,35 +13,30 @@ from numpy.typing import NDArray
 from schemas.errors import PaidanError
 from schemas.manifest import ShareName
 from schemas.message import DATE, Message
+from training.data.folds import Indices
 
 SHARES: tuple[ShareName, ...] = ("fitting", "calibration", "gate")  # least protected first
 CALIBRATION, GATE = 0.10, 0.05
-AUDIT_CALIBRATION, AUDIT_GATE = 0.30, 0.40  # audits are few, and only they can judge on live traffic
+AUDIT_CALIBRATION, AUDIT_GATE = 0.30, 0.40  # audits are few, and only they show accuracy on live traffic
+NO_LABEL = -1
 
 
 @dataclass(frozen=True)
-class Examples:
+class Dataset:
     messages: list[Message]
-    targets: NDArray[np.int64]  # positions in the version's labels
+    targets: NDArray[np.int64]  # positions in the version's labels, or NO_LABEL
     groups: NDArray[np.int32]  # near-duplicates share one
 
     def __len__(self) -> int:
         return len(self.messages)
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.messages + other.messages,
-            np.concatenate([self.targets, other.targets]),
-            np.concatenate([self.groups, other.groups]),
-        )
-
-    def where(self, chosen: NDArray[np.bool_]) -> Self:
-        messages = [self.messages[row] for row in np.flatnonzero(chosen)]
-        return type(self)(messages, self.targets[chosen], self.groups[chosen])
+    def __getitem__(self, indices: Indices) -> Self:
+        messages = [self.messages[row] for row in indices]
+        return type(self)(messages, self.targets[indices], self.groups[indices])
 
 
 def assign_shares(
-    examples: Examples,
+    examples: Dataset,
     digests: Sequence[str],
     earlier: Mapping[str, ShareName],
     by_date: bool = False,
@@ -52,16 +47,14 @@ def assign_shares(
     members = defaultdict(list)
     for group, digest in zip(groups, digests, strict=True):
         members[group].append(digest)
-    settled = {
-        group: max(known, key=SHARES.index)
-        for group, found in members.items()
-        if (known := [earlier[digest] for digest in found if digest in earlier])
-    }
-    fresh = (
-        _dated_shares(examples)
-        if by_date
-        else {g: _hashed_share(min(found), audited) for g, found in members.items()}
-    )
+    settled = {}
+    for group, found in members.items():
+        if known := [earlier[digest] for digest in found if digest in earlier]:
+            settled[group] = max(known, key=SHARES.index)
+    if by_date:
+        fresh = _dated_shares(examples)
+    else:
+        fresh = {group: _hashed_share(min(found), audited) for group, found in members.items()}
     shares = fresh | settled
 
     # A label whose only examples were held out could never be predicted.
@@ -77,12 +70,11 @@ def assign_shares(
 def _hashed_share(digest: str, audited: Collection[str]) -> ShareName:
     calibration, gate = (AUDIT_CALIBRATION, AUDIT_GATE) if digest in audited else (CALIBRATION, GATE)
     # Hashed again, because the least of several digests leans towards zero.
-    return _share_at(
-        int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32, calibration, gate
-    )
+    position = int.from_bytes(blake2b(digest.encode(), digest_size=4).digest()) / 2**32
+    return _share_at(position, calibration, gate)
 
 
-def _dated_shares(examples: Examples) -> dict[int, ShareName]:
+def _dated_shares(examples: Dataset) -> dict[int, ShareName]:
     """Whole days: the last go to the gate, and those before to calibration. A group goes by its latest."""
     try:
         days = [date.fromisoformat(m.field(DATE)[:10]).toordinal() for m in examples.messages]

@@ -18,10 +18,9 @@ def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
     write_json(folder / READING_FILE, Reading(settings.tokens))
 
     def read() -> list[list[Ids]]:
-        parts = in_chunks(
-            "Tokenizing", partial(read_start, vocabulary, limit=settings.tokens), job.fitting.messages
-        )
+        tokenize = partial(read_start, vocabulary, limit=settings.tokens)
+        parts = in_chunks("Tokenizing", tokenize, job.fitting.messages)
         return [[ids for part in parts for ids in part]]
 
-    judged = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
-    return judged or job.judge(Bert.load(folder, job.hardware))
+    out_of_fold = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
+    return out_of_fold or job.predict_calibration(Bert.load(folder, job.hardware))

@@ -1,4 +1,4 @@
-"""Fits the `fast` member, and judges it on rows that its twins were not fitted on."""
+"""Fits the `fast` member."""
 
 from pathlib import Path
 
@@ -8,36 +8,32 @@ from models.members.linear import Linear
 from models.model import Prediction, Probabilities, softmax
 from schemas.recipe import LinearSettings
 from training.calibration.confidence import fit_pool
-from training.data.split import Examples
+from training.data.folds import Folds
+from training.data.split import Dataset
 from training.job import Job
 from training.members.scope import fit_scope
 from training.members.svm import SvmFitter
 
 
 def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
-    # Fitting is cheap, so a twin is judged and the calibration rows are not wasted.
-    rows = job.fitting if job.cross_fits else job.fitting + job.calibration
-    judged_at = job.judged_rows(rows)
+    # Fitting is cheap, so fold models score the calibration rows, and the served model learns from them too.
+    calibration_only = np.setdiff1d(job.calibration_indices, job.fitting_indices)
+    indices = np.concatenate([job.fitting_indices, calibration_only])
+    rows, folds = job.rows[indices], job.calibration_folds(indices)
     fitter = SvmFitter(settings, rows, job.unlabelled.messages, len(job.labels), job.recipe.seed)
-    scores = np.zeros((len(job.calibration), len(job.labels)))
-    for fitted, judged in job.twins(rows):
-        scores[judged] = fitter.scores(fitted, judged_at[judged])
+    scores = folds.predict(fitter.scores, len(job.labels))
 
     # A model that labels unlabelled messages must not see those rows, or they would leak through its labels.
-    final = np.arange(len(rows)) < (len(rows) if job.final else len(job.fitting))
-    scope, excluded = None, np.zeros(len(rows), bool)
+    served = np.flatnonzero(np.isin(indices, indices if job.final else job.fitting_indices))
+    scope, off_topic = None, np.zeros(len(rows), bool)
     if settings.off_topic_share:
-        scope, excluded = fit_scope(fitter.counts["all"][: len(rows)], rows.groups, settings.off_topic_share)
-    Linear(*fitter.blocks(final), scope).save(folder)
-    return Prediction.of(softmax(scores), "fast", excluded[judged_at])
+        scope, off_topic = fit_scope(fitter.counts["all"][: len(rows)], rows.groups, settings.off_topic_share)
+    Linear(*fitter.blocks(served), scope).save(folder)
+    return Prediction.of(softmax(scores), "fast", off_topic[folds.held_out])
 
 
-def out_of_fold(examples: Examples, labels: int, folds: int = 5) -> Probabilities:
-    """Each row's calibrated probabilities, from a model that saw neither it nor its near-duplicates."""
-    fitter = SvmFitter(LinearSettings(), examples, [], labels, seed=0)
-    scores = np.zeros((len(examples), labels))
-    for fold in np.unique(examples.groups % folds):
-        judged = examples.groups % folds == fold
-        scores[judged] = fitter.scores(~judged, np.flatnonzero(judged))
-    opinion = softmax(scores)
-    return fit_pool([opinion], examples.targets)([opinion])
+def predict_out_of_fold(rows: Dataset, labels: int) -> Probabilities:
+    """Each row's calibrated probabilities, from a linear model with the default settings."""
+    fitter = SvmFitter(LinearSettings(), rows, [], labels, seed=0)
+    probabilities = softmax(Folds(rows.groups).predict(fitter.scores, labels))
+    return fit_pool([probabilities], rows.targets)([probabilities])

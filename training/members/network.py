@@ -18,7 +18,7 @@ from training.neural.small_networks import common_tokens, fit_small_network, sav
 
 def fit(settings: NetworkSettings, job: Job, folder: Path) -> Prediction:
     job.once(folder, partial(_fit, settings, job, folder))
-    return job.judge(NetworkMember.load(folder, job.hardware))
+    return job.predict_calibration(NetworkMember.load(folder, job.hardware))
 
 
 def _fit(settings: NetworkSettings, job: Job, folder: Path, scratch: Path) -> dict[str, object]:
@@ -33,16 +33,10 @@ def _fit(settings: NetworkSettings, job: Job, folder: Path, scratch: Path) -> di
 
     torch.manual_seed(job.recipe.seed)
     vocabulary = len(lexicon.entries) + 1
-    network = text_network(
-        TextShape(
-            settings.network,
-            vocabulary,
-            settings.dimension,
-            settings.width,
-            settings.dropout,
-            len(job.labels),
-        )
+    shape = TextShape(
+        settings.network, vocabulary, settings.dimension, settings.width, settings.dropout, len(job.labels)
     )
+    network = text_network(shape)
     if pretrained:
         from training.neural.vectors import fit_word_vectors
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ from models.text.clauses import BITS, PUNCTUATION, ClausePicker, pair_buckets
 from models.text.tokens import Vocabulary
 from schemas.errors import PaidanError
 from schemas.recipe import Ptr4BertSettings
-from training.data.split import Examples
+from training.data.folds import Folds
+from training.data.split import Dataset
 from training.job import Job
 from training.members.salience import salience
 from training.neural.fine_tuning import fit_classifier, start_encoder
@@ -40,23 +42,18 @@ def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
 
     def read() -> list[list[Ids]]:
         reader = Reader.load(folder, job.hardware)
-        digests = [
-            digest
-            for part in in_chunks("Summarising", reader.digest, job.fitting.messages)
-            for digest in part
-        ]
+        digests = list(chain.from_iterable(in_chunks("Summarising", reader.digest, job.fitting.messages)))
         picker, sequences = compose_out_of_fold(reader, digests, job.fitting)
         picker.save(folder)
         if not settings.views or settings.reads == "summary":
             return [sequences]
         # Reading a row in other ways keeps BERT from leaning on the title, or on salient clauses alone.
-        _, untitled = compose_out_of_fold(
-            reader, [d._replace(title=d.title[:0]) for d in digests], job.fitting
-        )
+        without_titles = [digest._replace(title=digest.title[:0]) for digest in digests]
+        _, untitled = compose_out_of_fold(reader, without_titles, job.fitting)
         return [sequences, untitled, [vocabulary.join([d.title, d.body], settings.tokens) for d in digests]]
 
-    judged = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
-    return judged or job.judge(Ptr4Bert.load(folder, job.hardware))
+    out_of_fold = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
+    return out_of_fold or job.predict_calibration(Ptr4Bert.load(folder, job.hardware))
 
 
 def _fit_summariser(
@@ -85,7 +82,7 @@ def _fit_summariser(
 
 
 def compose_out_of_fold(
-    reader: Reader, digests: Sequence[Digest], rows: Examples
+    reader: Reader, digests: Sequence[Digest], rows: Dataset
 ) -> tuple[ClausePicker, list[Ids]]:
     """The picker to serve with, and each row as read by a picker that never saw its label."""
     buckets = [np.union1d(pair_buckets(digest.title), pair_buckets(digest.body)) for digest in digests]
@@ -96,11 +93,9 @@ def compose_out_of_fold(
     stops = _clause_stops(reader.vocabulary)
 
     sequences: dict[int, Ids] = {}
-    folds = rows.groups % _FOLDS
-    for fold in np.unique(folds):
-        others = folds != fold
-        picker = ClausePicker(salience(present[others], rows.targets[others]), stops)
-        sequences |= {row: reader.compose(digests[row], picker) for row in np.flatnonzero(~others).tolist()}
+    for fold in Folds(rows.groups, _FOLDS):
+        picker = ClausePicker(salience(present[fold.fitted], rows.targets[fold.fitted]), stops)
+        sequences |= {row: reader.compose(digests[row], picker) for row in fold.held_out.tolist()}
     return ClausePicker(salience(present, rows.targets), stops), [sequences[row] for row in range(len(rows))]
 
 

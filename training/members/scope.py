@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 
 from models.text.ngrams import BITS, count_many
 from models.text.scope import Scope, neutral_buckets
+from training.data.folds import Fold, Folds
 
-_FOLDS = 5
 _SOURCE_WEIGHTS = np.array([0.1, 0.5])  # of the dictionary and the examples, where the messages have 1
 _LEAST_LEEWAY = 0.25
 _COMMON_WORD = 50  # sightings in jieba's corpus
@@ -29,17 +29,15 @@ def fit_scope(counts: csr_array, groups: NDArray[np.int32], share: float) -> tup
         sightings = sightings * (sightings > 1)
         return (np.log1p(sightings) - np.log1p(background * sightings.sum())).astype(np.float32)
 
-    sightings = present.sum(axis=0)
-    scores = np.zeros(len(groups))
-    for fold in range(_FOLDS):  # a message is always typical of itself
-        rows = groups % _FOLDS == fold
-        held_out = present[rows]
-        scores[rows] = held_out @ typicality(sightings - held_out.sum(axis=0))
-    scores /= present.sum(axis=1).clip(1)
+    def score(fold: Fold) -> NDArray[np.float32]:
+        return present[fold.held_out] @ typicality(present[fold.fitted].sum(axis=0))
+
+    # Out of fold, because a message is always typical of itself.
+    scores = Folds(groups).predict(score) / present.sum(axis=1).clip(1)
     rare, usual = np.quantile(scores, [share, 0.5], method="lower")
     # Where all messages are much alike, such as filled-in forms, a few new words must not be too many.
     least = np.array([min(rare, usual - _LEAST_LEEWAY * abs(usual)) - 1e-4], np.float32)
-    return Scope(buckets, typicality(sightings), least), scores <= least
+    return Scope(buckets, typicality(present.sum(axis=0)), least), scores <= least
 
 
 @cache
@@ -47,19 +45,13 @@ def _background() -> NDArray[np.float32]:
     """Each bucket's share of the words of a Chinese dictionary, and of chat, spam and shoppers' talk."""
     jieba = find_spec("jieba")  # importing it would take longer than reading its dictionary
     assert jieba and jieba.origin
-    words, frequencies = (
-        np.array(Path(jieba.origin).with_name("dict.txt").read_text(encoding="utf-8").split(), object)
-        .reshape(-1, 3)[:, :2]
-        .T
-    )
-    frequencies = frequencies.astype(np.float32)
+    entries = Path(jieba.origin).with_name("dict.txt").read_text(encoding="utf-8").split()
+    words = np.array(entries[0::3], object)  # each line is a word, its frequency and its part of speech
+    frequencies = np.array(entries[1::3], object).astype(np.float32)
     common = frequencies >= _COMMON_WORD
     lines = Path(__file__).with_name("off_topic.txt").read_text(encoding="utf-8").splitlines()
-    sources = np.stack(
-        [
-            count_many(words[common].tolist()).T @ frequencies[common],
-            count_many([line for line in lines if not line.startswith("#")]).sign().sum(axis=0),
-        ]
-    )
+    in_dictionary = count_many(words[common].tolist()).T @ frequencies[common]
+    in_examples = count_many([line for line in lines if not line.startswith("#")]).sign().sum(axis=0)
+    sources = np.stack([in_dictionary, in_examples])
     sources[:, neutral_buckets()] = 0
     return (_SOURCE_WEIGHTS / sources.sum(axis=1) @ sources).astype(np.float32)

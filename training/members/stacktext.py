@@ -25,7 +25,7 @@ from training.progress import in_chunks
 
 def fit(settings: StackTextSettings, job: Job, folder: Path) -> Prediction:
     job.once(folder, partial(_fit, settings, job, folder))
-    return job.judge(StackText.load(folder, job.hardware))
+    return job.predict_calibration(StackText.load(folder, job.hardware))
 
 
 def _fit(settings: StackTextSettings, job: Job, folder: Path, scratch: Path) -> dict[str, object]:

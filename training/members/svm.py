@@ -17,7 +17,8 @@ from models.members.linear import Blocks, fields
 from models.text.ngrams import BITS, TfIdf, count_many
 from schemas.message import Message
 from schemas.recipe import LinearSettings
-from training.data.split import Examples
+from training.data.folds import Fold, Indices
+from training.data.split import Dataset
 from training.members.salience import salience
 
 Floats = NDArray[np.float32]
@@ -29,15 +30,14 @@ _LONG_TEXT = 150  # characters
 
 class SvmFitter:
     def __init__(
-        self, settings: LinearSettings, rows: Examples, unlabelled: Sequence[Message], labels: int, seed: int
+        self, settings: LinearSettings, rows: Dataset, unlabelled: Sequence[Message], labels: int, seed: int
     ) -> None:
         self._settings, self._targets, self._labels, self._seed = settings, rows.targets, labels, seed
         self._long = np.mean([len(message.text) for message in rows.messages]) >= _LONG_TEXT
         self._emphasis = {"all": 1.0, "title": settings.title_weight}
         unlabelled = unlabelled[:: len(unlabelled) // _MOST_UNLABELLED + 1] if settings.topics else []
-        self.counts = {
-            name: count_many(texts) for name, texts in fields([*rows.messages, *unlabelled]).items()
-        }
+        texts = fields([*rows.messages, *unlabelled])
+        self.counts = {name: count_many(field) for name, field in texts.items()}
         everything = len(rows) + len(unlabelled)
         # A rare feature teaches little, unless there is next to nothing else to learn from.
         self._least = 1 if everything < 100 else 2 if everything < 10_000 else 3
@@ -48,16 +48,15 @@ class SvmFitter:
         self._unlabelled = np.arange(len(rows), everything)
         self._topics = None
         if unlabelled:
-            features = self._features(self._scales(np.ones(len(rows), bool)), np.arange(everything))
+            features = self._features(self._scales(np.arange(len(rows))), np.arange(everything))
             self._topics = _topics(features, settings.topics, seed)
 
-    def scores(self, fitted: NDArray[np.bool_], judged: NDArray[np.int64]) -> Floats:
-        """Of the rows at these positions, by a model fitted on the others."""
-        scales = self._scales(fitted)
-        weights, bias = self._fit(scales, fitted)
-        return self._features(scales, judged) @ weights + bias
+    def scores(self, fold: Fold) -> Floats:
+        scales = self._scales(fold.fitted)
+        weights, bias = self._fit(scales, fold.fitted)
+        return self._features(scales, fold.held_out) @ weights + bias
 
-    def blocks(self, fitted: NDArray[np.bool_]) -> tuple[Blocks, Floats]:
+    def blocks(self, fitted: Indices) -> tuple[Blocks, Floats]:
         scales = self._scales(fitted)
         weights, bias = self._fit(scales, fitted)
         parts = np.split(weights, [len(scales["all"])])
@@ -73,9 +72,8 @@ class SvmFitter:
         commonest = np.argsort(-frequency[buckets], kind="stable")[: _MOST_WEIGHTS // self._labels]
         return np.sort(buckets[commonest]).astype(np.int32)
 
-    def _scales(self, fitted: NDArray[np.bool_]) -> dict[str, Floats]:
+    def _scales(self, rows: Indices) -> dict[str, Floats]:
         scales = {}
-        rows = np.flatnonzero(fitted)
         for name, terms in self._terms.items():
             present = terms[rows].sign()
             frequency = present.sum(axis=0) + terms[self._unlabelled].sign().sum(axis=0)
@@ -84,7 +82,7 @@ class SvmFitter:
             scales[name] = np.sqrt(worth).astype(np.float32)
         return scales
 
-    def _features(self, scales: dict[str, Floats], rows: NDArray[np.int64]) -> csr_array:
+    def _features(self, scales: dict[str, Floats], rows: Indices) -> csr_array:
         blocks = []
         for name, scale in scales.items():
             block = self._terms[name][rows]
@@ -93,13 +91,12 @@ class SvmFitter:
             blocks.append(normalize(block, copy=False) * self._emphasis[name] if len(scale) else block)
         return hstack(blocks, format="csr")
 
-    def _fit(self, scales: dict[str, Floats], fitted: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        features, targets = self._features(scales, np.flatnonzero(fitted)), self._targets[fitted]
+    def _fit(self, scales: dict[str, Floats], fitted: Indices) -> tuple[Floats, Floats]:
+        features, targets = self._features(scales, fitted), self._targets[fitted]
         if self._topics is None:
             return self._fit_svm(features, targets)
-        weights, bias = self._fit_svm(
-            hstack([features, csr_array(features @ self._topics)], format="csr"), targets
-        )
+        with_topics = hstack([features, csr_array(features @ self._topics)], format="csr")
+        weights, bias = self._fit_svm(with_topics, targets)
         return weights[: len(self._topics)] + self._topics @ weights[len(self._topics) :], bias
 
     def _fit_svm(self, features: csr_array, targets: NDArray[np.int64]) -> tuple[Floats, Floats]:

@@ -93,9 +93,8 @@ def _quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
     with TemporaryDirectory() as scratch:
         full, small = Path(scratch, "fp32.onnx"), Path(scratch, "int8.onnx")
         onnx.save(graph, full)
-        logging.disable(
-            logging.WARNING
-        )  # it advises, on the root logger, steps that a traced graph does not need
+        # It advises, on the root logger, steps that a traced graph does not need.
+        logging.disable(logging.WARNING)
         try:
             quantize_dynamic(full, small, op_types_to_quantize=["MatMul"], per_channel=True)
         finally:

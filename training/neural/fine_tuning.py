@@ -22,6 +22,7 @@ from models.store.files import read_arrays, write_arrays
 from models.text.tokens import Vocabulary
 from schemas.errors import PaidanError
 from schemas.recipe import BertSettings
+from training.data.folds import Fold, Indices
 from training.job import Job
 from training.neural.encoders import open_encoder
 from training.neural.export import export_classifier
@@ -50,9 +51,8 @@ def start_encoder(settings: BertSettings, job: Job, folder: Path) -> tuple[BertC
     if not (epochs and len(job.unlabelled)):
         return network, vocabulary
     adapted = job.scratch_for(folder, "adapted")
-    job.once(
-        folder, partial(adapt_encoder, settings.encoder, vocabulary, epochs, job, adapted), label_free=True
-    )
+    adapt = partial(adapt_encoder, settings.encoder, vocabulary, epochs, job, adapted)
+    job.once(folder, adapt, label_free=True)
     torch.manual_seed(job.recipe.seed)
     return open_encoder(str(adapted), len(job.labels), settings.layers, settings.depth)[0], vocabulary
 
@@ -67,31 +67,33 @@ def fit_classifier(
 ) -> Prediction | None:
     """`read` gives one or more views of the job's fitting rows. The first is the one that is served.
 
-    Where the job cross-fits, this returns the twins' opinions.
+    Where the job cross-validates, this returns the out-of-fold prediction for the calibration rows.
     """
-    opinions = job.scratch_for(folder, "twins.safetensors")
+    out_of_fold = job.scratch_for(folder, "out-of-fold.safetensors")
 
     def work(scratch: Path) -> dict[str, object]:
         views = read()
         tuner = FineTuner(network, views, settings, job, scratch)
-        if job.cross_fits:
-            twins: list[BertClassifier] = []
-            logits = np.zeros((len(job.calibration), len(job.labels)))
-            for fitted, judged in job.twins(job.fitting):
-                twins.append(tuner.fit(np.flatnonzero(fitted), f"Head {len(twins) + 1}", len(twins)))
-                logits[judged] = tuner.logits(twins[-1], job.judged_rows(job.fitting)[judged])
-            write_arrays(opinions, {"logits": logits})
-            save_network(averaged(network, cast(list[HeadedBert], twins)), folder)
+        if job.cross_validates:
+            heads: list[HeadedBert] = []
+
+            def fit_head(fold: Fold) -> NDArray[np.float32]:
+                heads.append(cast(HeadedBert, tuner.fit(fold.fitted, f"Head {fold.number + 1}", fold.number)))
+                return tuner.logits(heads[-1], fold.held_out)
+
+            logits = job.calibration_folds(job.fitting_indices).predict(fit_head, len(job.labels))
+            write_arrays(out_of_fold, {"logits": logits})
+            save_network(averaged(network, heads), folder)
         else:
             save_network(tuner.fit(np.arange(len(job.fitting)), "Fine-tuning"), folder)
-        if not job.needs_onnx:
+        if not job.final and job.hardware.name != "cpu":  # no CPU will run this one
             return {}
         log.info("Exporting to ONNX, and checking int8 against fp32")
         canaries = read_start(vocabulary, CANARIES, min(settings.tokens, 128))
         return export_classifier(folder, canaries, views[0])
 
     job.once(folder, work)
-    return Prediction.of(softmax(read_arrays(opinions)["logits"])) if job.cross_fits else None
+    return Prediction.of(softmax(read_arrays(out_of_fold)["logits"])) if job.cross_validates else None
 
 
 class FineTuner:
@@ -125,8 +127,8 @@ class FineTuner:
                 module.requires_grad_(False)
             self._states = FrozenStates(encoder, self._sequences, self._depth, scratch)
 
-    def fit(self, rows: NDArray[np.int64], name: str, twin: int = 0) -> BertClassifier:
-        head, seed, views = self._settings.head, self._job.recipe.seed + twin, len(self._views)
+    def fit(self, rows: Indices, name: str, fold: int = 0) -> BertClassifier:
+        head, seed, views = self._settings.head, self._job.recipe.seed + fold, len(self._views)
         torch.manual_seed(seed)
         network = self._encoder if head == "linear" else with_head(self._encoder, head).to(self._device)
 
@@ -138,15 +140,15 @@ class FineTuner:
 
         schedule = _schedule(self._settings, len(rows), self._trained, seed, self._device)
         lengths = [len(self._sequences[row]) for row in rows]
-        fit_network(name, network, loss, lengths, schedule, self._scratch / f"checkpoint-{twin}.safetensors")
+        fit_network(name, network, loss, lengths, schedule, self._scratch / f"checkpoint-{fold}.safetensors")
         return network
 
     @torch.no_grad()
-    def logits(self, network: BertClassifier, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+    def logits(self, network: BertClassifier, rows: Indices) -> NDArray[np.float32]:
         batches = np.array_split(rows, len(rows) // HEAD_BATCH_SIZE + 1)
         return torch.cat([self._run(network, batch) for batch in batches]).cpu().numpy()
 
-    def _run(self, network: BertClassifier, rows: NDArray[np.int64]) -> Tensor:
+    def _run(self, network: BertClassifier, rows: Indices) -> Tensor:
         if self._depth:
             return network.upper(*self._states[rows.tolist()], self._depth)
         return network(*pack([self._sequences[row] for row in rows], self._device))

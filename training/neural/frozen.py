@@ -33,9 +33,8 @@ class FrozenStates:
             file.truncate(int(self._bounds[done]) * network.shape.width * 2)
             for chunk in chunks(sequences[done:], 256):
                 for batch in chunks(chunk, 8 if self._device.type == "cpu" else 128):
-                    file.write(
-                        network.lower(*pack(batch, self._device), depth).half().cpu().numpy().tobytes()
-                    )
+                    states = network.lower(*pack(batch, self._device), depth)
+                    file.write(states.half().cpu().numpy().tobytes())
                     bar.update(len(batch))
                 file.flush()
                 os.fsync(file.fileno())

@@ -61,13 +61,9 @@ def fit_network(
     unbroken one does. `stop_early` is asked between epochs.
     """
     trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-    groups = [
-        {
-            "params": [weight for weight in trained.values() if (weight.dim() > 1) == matrix],
-            "weight_decay": decay,
-        }
-        for matrix, decay in [(True, 0.01), (False, 0.0)]
-    ]
+    matrices = [weight for weight in trained.values() if weight.dim() > 1]
+    vectors = [weight for weight in trained.values() if weight.dim() <= 1]
+    groups = [{"params": matrices, "weight_decay": 0.01}, {"params": vectors, "weight_decay": 0.0}]
     optimiser = torch.optim.AdamW(groups, betas=_BETAS[schedule.optimiser], fused=True)
     per_epoch = math.ceil(len(lengths) / schedule.batch_size)
     steps = schedule.epochs * per_epoch
@@ -84,15 +80,13 @@ def fit_network(
                     break
             if step == first or not index:
                 network.train()
-                batches = _batches(
-                    lengths, schedule.batch_size, np.random.default_rng([schedule.seed, epoch])
-                )
+                random = np.random.default_rng([schedule.seed, epoch])
+                batches = _batches(lengths, schedule.batch_size, random)
             torch.manual_seed(schedule.seed * 1_000_003 + step)
-            rise, fall = (step + 1) / (_WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps)
+            rise = (step + 1) / (_WARM_UP * steps)
+            fall = schedule.decay**epoch if schedule.decay else (steps - step) / ((1 - _WARM_UP) * steps)
             for group in optimiser.param_groups:
-                group["lr"] = schedule.learning_rate * min(
-                    rise, schedule.decay**epoch if schedule.decay else fall, 1
-                )
+                group["lr"] = schedule.learning_rate * min(rise, fall, 1)
             with torch.autocast(device_of(network).type, torch.bfloat16, enabled=schedule.bf16):
                 value = loss(batches[index])
             value.backward()
@@ -111,11 +105,9 @@ def fit_network(
 
 def _batches(lengths: Sequence[int], size: int, random: np.random.Generator) -> list[list[int]]:
     shuffled = random.permutation(len(lengths)).tolist()
-    rows = [
-        row
-        for pool in chunks(shuffled, size * _SORTED_BATCHES)
-        for row in sorted(pool, key=lengths.__getitem__)
-    ]
+    rows = []
+    for window in chunks(shuffled, size * _SORTED_BATCHES):
+        rows += sorted(window, key=lengths.__getitem__)
     batches = list(chunks(rows, size))
     return [batches[index] for index in random.permutation(len(batches))]
 
@@ -125,9 +117,8 @@ def _save(path: Path, weights: dict[str, Tensor], optimiser: torch.optim.Optimiz
     for name, weight in weights.items():
         tensors |= {f"{name}/{key}": value for key, value in optimiser.state.get(weight, {}).items()}
         tensors[name] = weight.detach()
-    write_whole(
-        path, safetensors.torch.save({name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()})
-    )
+    on_cpu = {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
+    write_whole(path, safetensors.torch.save(on_cpu))
 
 
 def _restore(path: Path, weights: dict[str, Tensor], optimiser: torch.optim.Optimizer) -> int:

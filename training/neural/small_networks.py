@@ -20,17 +20,30 @@ from schemas.recipe import SmallNetworkSettings
 from training.job import Job
 from training.neural.export import export_classifier
 from training.neural.loop import Schedule, fit_network, has_bf16
-from training.neural.stop_words import is_stop_word
 
 _STEPS_PER_EPOCH = 64  # what an automatic batch size aims at
 _LEAST_LENGTH = 16  # batch norm needs two positions after three halvings
+# Chinese function words that say nothing about a topic. The list is model-written.
+_FUNCTION_WORDS = """
+的 地 得 了 着 过 之 所 等 等等 啊 吧 呢 吗 呀 哦 嘛 啦 么
+我 你 您 他 她 它 我们 你们 他们 她们 它们 咱们 自己 其 此 该 这 那 这个 那个 这些 那些 这样 那样 这里 那里
+和 与 及 以及 或 或者 而 而且 并 并且 但 但是 然而 因为 所以 因此 如果 虽然 于是 则 即
+在 于 对 对于 关于 从 向 把 被 给 以 为 由 按 按照 根据 通过
+是 有 也 都 就 还 又 再 才 已 已经 将 个 一个 一些
+"""
+_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+
+def _is_stop_word(token: str) -> bool:
+    """Punctuation and symbols count as well."""
+    return token in _STOP_WORDS or not any(map(str.isalnum, token))
 
 
 def common_tokens(texts: Sequence[Sequence[str]], settings: SmallNetworkSettings) -> list[str]:
     tokens = [
         token
         for token, count in Counter(chain.from_iterable(texts)).most_common()
-        if count >= settings.min_count and not (settings.stop_words and is_stop_word(token))
+        if count >= settings.min_count and not (settings.stop_words and _is_stop_word(token))
     ]
     if not tokens:
         raise PaidanError(

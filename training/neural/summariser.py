@@ -80,24 +80,21 @@ def fit_summariser(
     def rouge(scored: Sequence[Pair]) -> float:
         sample = scored[:: len(scored) // _SCORED_ROWS + 1]
         written = summarise(network, [pair.body for pair in sample])
-        return float(
-            np.mean(
-                [rouge_1(w.until(markers.end).ids, p.title) for w, p in zip(written, sample, strict=True)]
-            )
-        )
+        summaries = [each.until(markers.end).ids for each in written]
+        return float(np.mean([rouge_1(ids, pair.title) for ids, pair in zip(summaries, sample, strict=True)]))
 
     def memorising() -> bool:
         # BERT would learn to trust summaries far better than any that it will be served.
-        if stop := bool(held_out) and rouge(pairs) - rouge(held_out) > MEMORISED:
+        stop = bool(held_out) and rouge(pairs) - rouge(held_out) > MEMORISED
+        if stop:
             log.info("The summariser has begun to memorise its titles, so its training stops here")
         return stop
 
     epochs = min(settings.epochs, math.ceil(_ENOUGH_TITLES_SEEN / len(pairs)))
     schedule = Schedule(epochs, settings.batch_size, settings.learning_rate, job.recipe.seed)
     lengths = [len(pair.body) for pair in pairs]
-    fit_network(
-        "Summariser", network, loss, lengths, schedule, scratch / "checkpoint.safetensors", memorising
-    )
+    checkpoint = scratch / "checkpoint.safetensors"
+    fit_network("Summariser", network, loss, lengths, schedule, checkpoint, stop_early=memorising)
     save_network(network, folder)
     export_summariser(folder)
     return {

@@ -39,12 +39,10 @@ def fit_document_vectors(
         "epochs": settings.vector_epochs,
     }
     known = set(words)
-    tagged = [
-        TaggedDocument([w for w in document if w in known], [n]) for n, document in enumerate(documents)
-    ]
+    kept = [[word for word in document if word in known] for document in documents]
+    tagged = [TaggedDocument(document, [number]) for number, document in enumerate(kept)]
     model = Doc2Vec(tagged, **shared, min_count=1, workers=1, seed=seed)
     counts = {word: int(model.wv.get_vecattr(word, "count")) for word in model.wv.index_to_key}
     weights = {"outputs": model.syn1neg} | ({"words": model.wv.vectors} if model.dm else {})
-    return DocumentVectors(
-        Doc2VecCard(shared, counts), {name: array.astype(np.float16) for name, array in weights.items()}
-    )
+    halved = {name: array.astype(np.float16) for name, array in weights.items()}
+    return DocumentVectors(Doc2VecCard(shared, counts), halved)

@@ -20,9 +20,8 @@ def sentence_vectors(messages: Sequence[Message], seed: int) -> NDArray[np.float
     """Unit vectors from TF-IDF, which every recipe can afford. The paper leaves their source open."""
     counts = count_many(fields(messages)["all"])
     tfidf = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, np.unique(counts.indices)])
-    return normalize(
-        TruncatedSVD(min(_DIMENSIONS, *tfidf.shape), n_iter=2, random_state=seed).fit_transform(tfidf)
-    )
+    svd = TruncatedSVD(min(_DIMENSIONS, *tfidf.shape), n_iter=2, random_state=seed)
+    return normalize(svd.fit_transform(tfidf))
 
 
 def by_cosine(labelled: NDArray[np.float32], waiting: NDArray[np.float32], wanted: int) -> NDArray[np.int64]:
@@ -33,16 +32,15 @@ def by_cosine(labelled: NDArray[np.float32], waiting: NDArray[np.float32], wante
 
 def by_confidence(
     merged: Probabilities,
-    opinions: Sequence[Probabilities],
+    members: Sequence[Probabilities],
     priors: NDArray[np.float64],
     wanted: int,
     floor: float,
 ) -> NDArray[np.int64]:
     """The surest messages on which all members agree, each label held to its share of the labelled rows."""
     labels, confidence = merged.argmax(axis=1), merged.max(axis=1)
-    eligible = np.all([opinion.argmax(axis=1) == labels for opinion in opinions], axis=0) & (
-        confidence >= floor
-    )
+    unanimous = np.all([member.argmax(axis=1) == labels for member in members], axis=0)
+    eligible = unanimous & (confidence >= floor)
     ranked = np.argsort(-confidence, kind="stable")
     ranked = ranked[eligible[ranked]]
     quotas = np.ceil(priors * wanted).astype(int)

@@ -9,7 +9,7 @@ from models.model import softmax
 from schemas.recipe import EnsembleSettings, LinearSettings, Recipe
 from training.calibration.confidence import fit_with_prior
 from training.combiners import fit_combiner
-from training.data.split import Examples
+from training.data.split import Dataset
 
 # E3W, section 3. The members are ERNIE, ERNIE + DPCNN, EGC and Word2Vec + TextCNN.
 EXPERTS = (1, 0, 2, 2, 3)
@@ -26,7 +26,7 @@ def winner(votes, x=1, y=2, ties="best-class"):
 
 def fitted(combiner, opinions, targets, out_of_fold=(), fitting=()):
     def examples(targets):
-        return Examples([], np.array(targets), np.arange(len(targets)))
+        return Dataset([], np.array(targets), np.arange(len(targets)))
 
     job = SimpleNamespace(
         recipe=Recipe(LinearSettings()),

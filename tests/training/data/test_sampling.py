@@ -6,13 +6,15 @@ from schemas.errors import PaidanError
 from schemas.message import Message
 from tests.support import toy
 from training.data.sampling import reservoir_sample
-from training.data.split import Examples, assign_shares
+from training.data.split import Dataset, assign_shares
 from training.members import linear
 
 
 def test_the_sample_tends_to_one_to_one():
     targets = (np.arange(2000) % 10 == 0).astype(np.int64)
-    shares = [targets[reservoir_sample(targets, 2000, offers, seed=0)].mean() for offers in (1, 5, 100)]
+    shares = [
+        targets[reservoir_sample(targets, seed=0, size=2000, offers=offers)].mean() for offers in (1, 5, 100)
+    ]
     assert shares[0] == 0.1
     assert 0.2 < shares[1] < 0.4
     assert shares[2] == pytest.approx(0.5, abs=0.03)
@@ -34,7 +36,7 @@ def test_any_recipe_can_balance_and_only_its_fitting_rows_are_sampled(train_toy,
 
 def dated(days):
     messages = [Message(str(n), extra_fields=(("date", day),)) for n, day in enumerate(days)]
-    return Examples(messages, np.arange(len(days)) % 2, np.arange(len(days))), [m.text for m in messages]
+    return Dataset(messages, np.arange(len(days)) % 2, np.arange(len(days))), [m.text for m in messages]
 
 
 def test_holding_out_by_date_takes_the_latest_whole_days():

@@ -5,7 +5,7 @@ import numpy as np
 
 from schemas.message import Message
 from training.data.duplicates import digest, near_duplicate_groups
-from training.data.split import Examples, assign_shares
+from training.data.split import Dataset, assign_shares
 
 CHARACTERS = [chr(point) for point in range(0x4E00, 0x5200)]
 
@@ -17,7 +17,7 @@ def texts(count, seed=0):
 
 def shares(texts, earlier=None, targets=None):
     messages = [Message(text) for text in texts]
-    examples = Examples(messages, np.array(targets or [0] * len(texts)), near_duplicate_groups(messages))
+    examples = Dataset(messages, np.array(targets or [0] * len(texts)), near_duplicate_groups(messages))
     digests = [digest(message) for message in messages]
     return dict(zip(digests, assign_shares(examples, digests, earlier or {}), strict=True))
 

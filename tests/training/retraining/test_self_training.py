@@ -7,7 +7,7 @@ from models.classifier import Classifier
 from models.store.folder import ModelFolder
 from schemas.message import Message
 from tests.support import toy
-from training.data.shares import Labelled, TrainingData, prepare
+from training.data.shares import Labelled, TrainingData, split_rows
 from training.neural import fine_tuning
 from training.retraining.selection import by_confidence, by_cosine, sentence_vectors
 from training.train import train
@@ -61,17 +61,17 @@ def test_confidence_needs_agreement_and_keeps_the_labels_in_proportion():
     assert by_confidence(merged, [merged, doubter], np.array([0.5, 0.5]), 4, 0.8).tolist() == [1, 2, 4]
 
 
-def test_nothing_like_a_judging_row_is_learnt_from(tmp_path):
+def test_nothing_like_a_held_out_row_is_learnt_from(tmp_path):
     labelled = [Labelled(r["id"], Message(r["text"] * 2), r["label"]) for r in toy.rows(300)]
     echoes = [Labelled(row.id, Message(f"{row.message.text}谢"), row.label) for row in labelled]
     flood = [Message("同一个投诉发了很多很多遍")] * 5
-    alone = prepare(TrainingData(labelled), ModelFolder(tmp_path))
-    prepared = prepare(
+    alone = split_rows(TrainingData(labelled), ModelFolder(tmp_path))
+    split = split_rows(
         TrainingData(labelled, echoes, [e.message for e in echoes] + flood), ModelFolder(tmp_path)
     )
-    assert len(prepared.shares["fitting"]) == 2 * len(alone.shares["fitting"])
-    assert prepared.shares["gate"].messages == alone.shares["gate"].messages
-    assert prepared.unlabelled.messages == flood[:1]
+    assert len(split.shares["fitting"]) == 2 * len(alone.shares["fitting"])
+    assert split.rows[split.shares["gate"]].messages == alone.rows[alone.shares["gate"]].messages
+    assert split.rows[split.unlabelled].messages == flood[:1]
 
 
 def test_the_encoder_and_summariser_learn_from_unlabelled_text_once(tiny_encoder, tmp_path, monkeypatch):
