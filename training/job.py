@@ -15,6 +15,7 @@ from models.runtimes import Hardware
 from models.store.files import read_json, write_json
 from schemas.message import Message
 from schemas.recipe import Recipe
+from schemas.translatable import translatable
 from training.data.folds import FOLDS, Folds, Indices
 from training.data.shares import Split
 from training.data.split import Dataset
@@ -82,7 +83,8 @@ class Job:
 
     def predict_calibration(self, model: Model) -> Prediction:
         assert not self.cross_validates, "this model was fitted on the calibration rows"
-        return predict("Calibrating", model, self.calibration.messages, len(self.labels))
+        step = translatable("calibrating", "Calibrating")
+        return predict(step, model, self.calibration.messages, len(self.labels))
 
     def note(self, folder: Path, **facts: Any) -> None:
         """Record, for the manifest, what was chosen or measured for the member in this folder."""

@@ -138,7 +138,8 @@ def _in_model_labels(
     if not renamed:
         return rows
     classifier = Classifier.open(folder.path, config.worker.device)
-    batches = in_chunks("Renaming", classifier.decide, [rows[index].message for index in renamed])
+    step = translatable("renaming", "Renaming")
+    batches = in_chunks(step, classifier.decide, [rows[index].message for index in renamed])
     for index, decision in zip(renamed, (each for batch in batches for each in batch), strict=True):
         ranked = [*(candidate.label for candidate in decision.candidates), *classifier.labels]
         row = rows[index]

@@ -20,6 +20,7 @@ from models.store.workspace import workspace
 from schemas.manifest import Manifest
 from schemas.recipe import Recipe
 from schemas.stored import StoredRow
+from schemas.translatable import translatable
 from training.calibration.thresholds import dispatchable_rows, proven_labels, review_threshold
 from training.cross_validation import predict_extra_folds, with_cross_validation
 from training.data.shares import TrainingData, split_rows
@@ -66,7 +67,7 @@ def train_version(
         log.info("Runtime: %s", model.runtime)
 
         gate = split.rows[shares["gate"]]
-        gated = predict("Scoring", model, gate.messages, len(labels))
+        gated = predict(translatable("scoring", "Scoring"), model, gate.messages, len(labels))
         metrics = {}
         for name, prediction, share in [("calibration", calibrated, job.calibration), ("gate", gated, gate)]:
             if len(share):

@@ -7,6 +7,7 @@ from models.members.bert import READING_FILE, Bert, Reading, read_start
 from models.model import Ids, Prediction
 from models.store.files import write_json
 from schemas.recipe import BertSettings
+from schemas.translatable import translatable
 from training.job import Job
 from training.neural.fine_tuning import fit_classifier, start_encoder
 from training.progress import in_chunks
@@ -19,7 +20,7 @@ def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
 
     def read() -> list[list[Ids]]:
         tokenize = partial(read_start, vocabulary, limit=settings.tokens)
-        parts = in_chunks("Tokenizing", tokenize, job.fitting.messages)
+        parts = in_chunks(translatable("tokenizing", "Tokenizing"), tokenize, job.fitting.messages)
         return [[ids for part in parts for ids in part]]
 
     out_of_fold = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")

@@ -14,6 +14,7 @@ from models.model import Prediction, Probabilities
 from models.store.files import write_json
 from schemas.errors import PaidanError
 from schemas.recipe import EnsembleSettings, MemberSettings
+from schemas.translatable import translatable
 from training.calibration.thresholds import escalation_share
 from training.combiners import fit_combiner
 from training.data.folds import Fold, Folds
@@ -56,7 +57,8 @@ def fit_folds(settings: MemberSettings, folds: int, job: Job, folder: Path) -> F
         fold_job = replace(job, fitting_indices=job.fitting_indices[fold.fitted], texts=texts)
         calibration.append(fit_member(settings, fold_job, path).probabilities)
         model = load_model(path, job.hardware)
-        return predict("Scoring the fold", model, held_out, len(job.labels)).probabilities
+        step = translatable("scoring_the_fold", "Scoring the fold")
+        return predict(step, model, held_out, len(job.labels)).probabilities
 
     out_of_fold = Folds(renumbered, folds).predict(fit_and_score, len(job.labels))
     mean = Pool((1 / folds,) * folds)

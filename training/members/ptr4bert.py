@@ -19,6 +19,7 @@ from models.text.clauses import BITS, PUNCTUATION, ClausePicker, pair_buckets
 from models.text.tokens import Vocabulary
 from schemas.errors import PaidanError
 from schemas.recipe import Ptr4BertSettings
+from schemas.translatable import translatable
 from training.data.folds import Folds
 from training.data.split import Dataset
 from training.job import Job
@@ -42,7 +43,8 @@ def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
 
     def read() -> list[list[Ids]]:
         reader = Reader.load(folder, job.hardware)
-        digests = list(chain.from_iterable(in_chunks("Summarising", reader.digest, job.fitting.messages)))
+        step = translatable("summarising", "Summarising")
+        digests = list(chain.from_iterable(in_chunks(step, reader.digest, job.fitting.messages)))
         picker, sequences = compose_out_of_fold(reader, digests, job.fitting)
         picker.save(folder)
         if not settings.views or settings.reads == "summary":

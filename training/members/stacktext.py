@@ -17,6 +17,7 @@ from models.text.attributes import Attributes, measure
 from models.text.lexicon import Splitter
 from schemas.message import DATE, Message
 from schemas.recipe import StackTextSettings
+from schemas.translatable import translatable
 from training.job import Job
 from training.neural.small_networks import common_tokens, fit_small_network, save_small_network
 from training.neural.vectors import fit_document_vectors
@@ -36,7 +37,8 @@ def _fit(settings: StackTextSettings, job: Job, folder: Path, scratch: Path) -> 
     vectors = fit_document_vectors(documents, common_tokens(documents, settings), settings, job.recipe.seed)
     vectors.save(folder)
     read = partial(features.read, vectors)
-    inferred = dict(zip(messages, chain.from_iterable(in_chunks("Doc2Vec", read, messages)), strict=True))
+    step = translatable("doc2vec", "Doc2Vec")
+    inferred = dict(zip(messages, chain.from_iterable(in_chunks(step, read, messages)), strict=True))
     sequences = [inferred[message] for message in job.fitting.messages]
 
     torch.manual_seed(job.recipe.seed)

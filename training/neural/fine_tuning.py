@@ -22,6 +22,7 @@ from models.store.files import read_arrays, write_arrays
 from models.text.tokens import Vocabulary
 from schemas.errors import PaidanError
 from schemas.recipe import BertSettings
+from schemas.translatable import Text, translatable
 from training.data.folds import Fold, Indices
 from training.job import Job
 from training.neural.encoders import open_encoder
@@ -78,14 +79,16 @@ def fit_classifier(
             heads: list[HeadedBert] = []
 
             def fit_head(fold: Fold) -> NDArray[np.float32]:
-                heads.append(cast(HeadedBert, tuner.fit(fold.fitted, f"Head {fold.number + 1}", fold.number)))
+                name = translatable("head", "Head {number}", number=fold.number + 1)
+                heads.append(cast(HeadedBert, tuner.fit(fold.fitted, name, fold.number)))
                 return tuner.logits(heads[-1], fold.held_out)
 
             logits = job.calibration_folds(job.fitting_indices).predict(fit_head, len(job.labels))
             write_arrays(out_of_fold, {"logits": logits})
             save_network(averaged(network, heads), folder)
         else:
-            save_network(tuner.fit(np.arange(len(job.fitting)), "Fine-tuning"), folder)
+            step = translatable("fine_tuning", "Fine-tuning")
+            save_network(tuner.fit(np.arange(len(job.fitting)), step), folder)
         if not job.final and job.hardware.name != "cpu":  # no CPU will run this one
             return {}
         log.info("Exporting to ONNX, and checking int8 against fp32")
@@ -127,7 +130,7 @@ class FineTuner:
                 module.requires_grad_(False)
             self._states = FrozenStates(encoder, self._sequences, self._depth, scratch)
 
-    def fit(self, rows: Indices, name: str, fold: int = 0) -> BertClassifier:
+    def fit(self, rows: Indices, name: Text, fold: int = 0) -> BertClassifier:
         head, seed, views = self._settings.head, self._job.recipe.seed + fold, len(self._views)
         torch.manual_seed(seed)
         network = self._encoder if head == "linear" else with_head(self._encoder, head).to(self._device)

@@ -13,6 +13,7 @@ from models.networks.bert import BertClassifier
 from models.networks.packing import Packed, pack, send
 from models.runtimes.plain import device_of
 from models.store.files import read_json, write_json
+from schemas.translatable import translatable
 from training.neural.loop import has_bf16
 from training.progress import ProgressBar, chunks
 
@@ -26,7 +27,9 @@ class FrozenStates:
         bf16 = torch.autocast(self._device.type, torch.bfloat16, enabled=has_bf16(self._device))
         with (
             path.open("ab") as file,
-            ProgressBar("Frozen layers", len(sequences), done, "message") as bar,
+            ProgressBar(
+                translatable("frozen_layers", "Frozen layers"), len(sequences), done, "message"
+            ) as bar,
             torch.no_grad(),
             bf16,
         ):

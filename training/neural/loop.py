@@ -16,6 +16,7 @@ from models.runtimes.plain import device_of
 from models.store.files import write_whole
 from schemas.errors import PaidanError
 from schemas.recipe import Optimiser
+from schemas.translatable import Text
 from training.progress import ProgressBar, chunks
 
 # Packed batches all differ in size, and bf16 on a CPU would keep a compiled kernel for each: gigabytes.
@@ -47,7 +48,7 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def fit_network(
-    description: str,
+    description: Text,
     network: nn.Module,
     loss: Callable[[list[int]], Tensor],
     lengths: Sequence[int],

@@ -11,6 +11,7 @@ from models.model import Ids
 from models.networks.packing import pad
 from models.text.tokens import Vocabulary
 from schemas.message import Message
+from schemas.translatable import translatable
 from training.job import Job
 from training.neural.loop import Schedule, fit_network, has_bf16
 from training.progress import chunks
@@ -43,7 +44,8 @@ def adapt_encoder(
 
     schedule = Schedule(epochs, 128 if device.type == "cuda" else 16, 1e-4, job.recipe.seed, has_bf16(device))
     lengths = [len(passage) for passage in passages]
-    fit_network("Masked language", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
+    step = translatable("masked_language", "Masked language")
+    fit_network(step, network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
     network.save_pretrained(out)
     tokenizer.save_pretrained(out)
     return {"masked_language_passages": len(passages), "masked_language_epochs": epochs}

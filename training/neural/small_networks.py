@@ -17,6 +17,7 @@ from models.networks.stacknet import StackNet
 from models.networks.text import TextNetwork
 from schemas.errors import PaidanError
 from schemas.recipe import SmallNetworkSettings
+from schemas.translatable import translatable
 from training.job import Job
 from training.neural.export import export_classifier
 from training.neural.loop import Schedule, fit_network, has_bf16
@@ -82,7 +83,8 @@ def fit_small_network(
         optimiser=settings.optimiser,
         decay=settings.decay,
     )
-    fit_network("Training", network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
+    step = translatable("training", "Training")
+    fit_network(step, network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
 
 
 def save_small_network(

@@ -21,6 +21,7 @@ from models.runtimes.plain import summarise
 from models.text.tokens import Markers, Vocabulary
 from schemas.message import Message
 from schemas.recipe import SummariserSettings
+from schemas.translatable import translatable
 from training.job import Job
 from training.neural.export import export_summariser
 from training.neural.loop import Schedule, fit_network
@@ -94,7 +95,8 @@ def fit_summariser(
     schedule = Schedule(epochs, settings.batch_size, settings.learning_rate, job.recipe.seed)
     lengths = [len(pair.body) for pair in pairs]
     checkpoint = scratch / "checkpoint.safetensors"
-    fit_network("Summariser", network, loss, lengths, schedule, checkpoint, stop_early=memorising)
+    step = translatable("summariser", "Summariser")
+    fit_network(step, network, loss, lengths, schedule, checkpoint, stop_early=memorising)
     save_network(network, folder)
     export_summariser(folder)
     return {

@@ -14,6 +14,7 @@ from models.model import Prediction, Probabilities
 from models.store.files import read_arrays, read_json, write_arrays
 from schemas.message import Message
 from schemas.recipe import EnsembleSettings
+from schemas.translatable import translatable
 from training.data.split import NO_LABEL
 from training.job import Job
 from training.members import fit_member
@@ -74,7 +75,8 @@ def _predict(job: Job, folder: Path, messages: list[Message]) -> tuple[Probabili
     """The whole model's probabilities, with nothing settled early, and each member's."""
 
     def ask(member: Path) -> Probabilities:
-        return predict("Labelling", load_model(member, job.hardware), messages, len(job.labels)).probabilities
+        step = translatable("labelling", "Labelling")
+        return predict(step, load_model(member, job.hardware), messages, len(job.labels)).probabilities
 
     if not isinstance(job.recipe.model, EnsembleSettings):
         only = ask(folder)
