@@ -29,9 +29,7 @@ class Metrics(msgspec.Struct, frozen=True):
     labels: dict[str, LabelMetrics]
     top3_accuracy: float | None = None
     intervals: dict[str, Interval] = {}  # 95%, by the figure's name
-    hindsight_share: dict[
-        str, float
-    ] = {}  # by accuracy: the most that any threshold dispatches of these rows
+    hindsight_share: dict[str, float] = {}  # by accuracy: the most that any threshold would dispatch
     review_reasons: dict[str, int] = {}
 
 
@@ -53,6 +51,7 @@ class Manifest(Stored, frozen=True, kw_only=True):
     checksums: dict[str, str]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.extra_fields:  # format 1 did not list them
             msgspec.structs.force_setattr(self, "extra_fields", tuple(sorted(_fields_named_in(self.recipe))))
 

@@ -59,3 +59,8 @@ def test_a_version_is_self_contained_readable_by_all_and_free_of_pickles(train_t
     (tmp_path / "usual").touch()
     assert {path.stat().st_mode for path in files} == {(tmp_path / "usual").stat().st_mode}
     assert toy.accuracy(Classifier.open(moved, "cpu"), toy.rows(100, seed=1)) > 0.9
+
+
+def test_a_new_manifest_is_written_with_its_format(folder):
+    written = json.loads((folder.version_path(folder.current()) / "manifest.json").read_bytes())
+    assert written["format"] == 1
