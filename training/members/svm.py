@@ -46,10 +46,6 @@ class SvmFitter:
         for terms in self._terms.values():
             terms.data = 1 + np.log(terms.data)
         self._unlabelled = np.arange(len(rows), everything)
-        self._topics = None
-        if unlabelled:
-            features = self._features(self._scales(np.arange(len(rows))), np.arange(everything))
-            self._topics = _topics(features, settings.topics, seed)
 
     def scores(self, fold: Fold) -> Floats:
         scales = self._scales(fold.fitted)
@@ -93,11 +89,14 @@ class SvmFitter:
 
     def _fit(self, scales: dict[str, Floats], fitted: Indices) -> tuple[Floats, Floats]:
         features, targets = self._features(scales, fitted), self._targets[fitted]
-        if self._topics is None:
+        if not len(self._unlabelled):
             return self._fit_svm(features, targets)
-        with_topics = hstack([features, csr_array(features @ self._topics)], format="csr")
+        # Found again for each fit, because the scales depend on the labels of the fitted rows.
+        everything = self._features(scales, np.arange(len(self._targets) + len(self._unlabelled)))
+        topics = _topics(everything, self._settings.topics, self._seed)
+        with_topics = hstack([features, csr_array(features @ topics)], format="csr")
         weights, bias = self._fit_svm(with_topics, targets)
-        return weights[: len(self._topics)] + self._topics @ weights[len(self._topics) :], bias
+        return weights[: len(topics)] + topics @ weights[len(topics) :], bias
 
     def _fit_svm(self, features: csr_array, targets: NDArray[np.int64]) -> tuple[Floats, Floats]:
         # On validation rows, long texts did best with a harder margin fitted over all labels at once.

@@ -8,10 +8,12 @@ import pytest
 from models.runtimes import Hardware
 from models.store.folder import ModelFolder
 from schemas.message import Message
+from schemas.recipe import LinearSettings
 from tests.support import toy
 from training.cross_validation import predict_extra_folds, with_cross_validation
 from training.data.folds import Folds
 from training.data.shares import Labelled, TrainingData, split_rows
+from training.data.split import Dataset
 from training.job import Job
 from training.members import fit_member
 from training.members.ensemble import fit_folds
@@ -82,6 +84,18 @@ def test_the_linear_member_scores_no_row_that_it_was_fitted_on(
         accuracy(fit_member(job.recipe.model, job, tmp_path / "model").probabilities, job.calibration.targets)
         == 1
     )
+
+
+def test_held_out_labels_do_not_shape_the_topics_of_unlabelled_messages():
+    messages, unlabelled = toy.messages(toy.rows(100)), toy.messages(toy.rows(100, seed=1))
+    groups, targets = np.arange(100), np.arange(100) % 3
+    fold = next(iter(Folds(groups)))
+    relabelled = np.where(np.isin(groups, fold.held_out), 0, targets)
+    before, after = (
+        SvmFitter(LinearSettings(topics=3), Dataset(messages, each, groups), unlabelled, 3, 0).scores(fold)
+        for each in (targets, relabelled)
+    )
+    np.testing.assert_array_equal(before, after)
 
 
 def test_an_attention_head_scores_no_row_that_it_was_fitted_on(
