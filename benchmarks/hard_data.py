@@ -36,11 +36,11 @@ def noise(draw: random.Random, alphabet: str) -> list[Message]:
 def phrase_falls(classifier: Classifier, messages: list[Message], draw: random.Random) -> np.ndarray:
     """How far the whole model's confidence falls without the telling phrases, and without as many others."""
     falls = []
-    for message, decision in zip(messages, classifier.decide(messages), strict=True):
+    for message, decision in zip(map(masked, messages), classifier.decide(messages), strict=True):
         telling = [phrase.text for phrase in classifier.phrases(message, decision.label)]
         others = [phrase for phrase in split_phrases(message) if phrase not in telling]
         if 0 < len(telling) <= len(others):
-            trials = [masked(without(message, gone)) for gone in (telling, draw.sample(others, len(telling)))]
+            trials = [without(message, gone) for gone in (telling, draw.sample(others, len(telling)))]
             left = classifier.model.predict(trials).probabilities[:, classifier.labels.index(decision.label)]
             falls.append(decision.confidence - left)
     return np.array(falls)

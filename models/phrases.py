@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from models.model import Model
-from models.text.masking import masked
-from models.text.normalising import MAX_CHARACTERS
+from models.text.masking import PLACEHOLDERS, masked
 from schemas.message import Message, Phrase
 
 PHRASES = 3
@@ -32,7 +31,7 @@ def split_phrases(message: Message) -> list[str]:
 @lru_cache(maxsize=2)  # a title and a text, each cut many times over
 def _pieces(text: str) -> list[str]:
     """What lies between phrases, and the phrases, in turn."""
-    return re.split(f"({_PHRASE.pattern})", text[:MAX_CHARACTERS])
+    return re.split(f"({_PHRASE.pattern})", text)
 
 
 def without(message: Message, phrases: Sequence[str]) -> Message:
@@ -42,13 +41,16 @@ def without(message: Message, phrases: Sequence[str]) -> Message:
 
 
 def telling_phrases(model: Model, message: Message, target: int) -> tuple[Phrase, ...]:
+    """Phrases of the message as the model reads it: cleaned, and without personal details."""
+    message = masked(message)
+
     def falls(groups: Sequence[Sequence[str]]) -> NDArray[np.float64]:
-        trials = [masked(without(message, group)) for group in [[], *groups]]
+        trials = [without(message, group) for group in [[], *groups]]
         probabilities = model.predict(trials).probabilities + 1e-30
         odds = np.log(probabilities[:, target] / np.delete(probabilities, target, axis=1).sum(axis=1))
         return odds[0] - odds[1:]
 
-    phrases = split_phrases(message)
+    phrases = [phrase for phrase in split_phrases(message) if f"[{phrase}]" not in PLACEHOLDERS]
     # A long message is narrowed down by groups of phrases, so the work does not grow with its square.
     while len(phrases) > _TRIALS:
         groups = [group.tolist() for group in np.array_split(np.array(phrases, dtype=object), _TRIALS)]

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from models.text.masking import EMAIL, NUMBER
+from models.text.masking import PLACEHOLDERS
 from models.text.ngrams import BITS, count, single_buckets
 
 
 def neutral_buckets() -> NDArray[np.integer]:
     """Any topic is written with much the same characters, and what masking leaves says nothing of it."""
-    return np.concatenate([single_buckets(), count([NUMBER, EMAIL]).indices])
+    return np.concatenate([single_buckets(), count(PLACEHOLDERS).indices])
 
 
 class Scope:

@@ -9,6 +9,7 @@ import msgspec
 import typer
 from aiokafka import ConsumerRecord
 
+from models.text.masking import cleaned
 from schemas.config import Kafka, load_config
 from schemas.records import BadRecord, FieldNames, RoutedRecord, decode_input, decode_json, encode
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, StreamName
@@ -45,6 +46,7 @@ def as_line(record: ConsumerRecord, fields: FieldNames, topic_width: int) -> str
                 words = f"closed: {routed.closed}" if routed.closed else "withdrawn"
             else:
                 message = decode_input(bytes(routed.message), fields, len(record.value)).message
+                message = cleaned(message)
                 words = (message.title.strip() or message.text.strip())[:40]
             said = f"{routed.id}  {routed.label} {routed.confidence:.2f} {routed.decided_by}  {words}"
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, BadRecord):

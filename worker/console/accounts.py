@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from models.store.files import write_json
-from models.text.masking import mask
+from models.text.masking import mask_numbers
 from schemas.config.sidecar import Console
 from schemas.console import Account, AccountList, ActionKind, PasswordHash, Role
 from schemas.errors import PaidanError
@@ -64,7 +64,7 @@ class Accounts:
     def add(self, name: str, role: Role, password: str, by: str) -> None:
         if not re.fullmatch(r"\w[\w.-]{0,39}", name):
             raise PaidanError("A name needs 1 to 40 letters, Chinese characters, digits, dots or hyphens.")
-        if mask(name) != name:
+        if mask_numbers(name) != name:
             raise PaidanError(f"{name} looks like a phone number, and records would mask it. Choose another.")
         account = Account(name, role, _hashed(password), secrets.token_bytes(16))
         with self._changing(by, "add_user", f"{name} ({role})") as accounts:

@@ -6,8 +6,7 @@ from typing import cast
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from models.text.masking import mask, masked, masked_id
-from models.text.normalising import MAX_CHARACTERS
+from models.text.masking import CUT, mask, mask_numbers, masked, masked_id
 from schemas.config.stream import Stream
 from schemas.console import Choice, QueueEntry, ReviewCard
 from schemas.corrections import correct, decode_correction, routed_of
@@ -44,10 +43,10 @@ def _settled(routed: RoutedRecord) -> Settled:
 
 
 def shown(id: str, time: float, message: Message) -> ReviewCard:
-    """`message` is masked already: cutting it first could leave part of a number."""
+    """`message` is masked already."""
     title, text = message.title.strip(), message.text.strip()
-    kept = Message(text[:MAX_CHARACTERS], title[:MAX_CHARACTERS])
-    return ReviewCard(id=id, time=time, message=kept, cut=max(len(title), len(text)) > MAX_CHARACTERS)
+    kept = Message(text, title)
+    return ReviewCard(id=id, time=time, message=kept, cut=title.endswith(CUT) or text.endswith(CUT))
 
 
 def _card(routed: RoutedRecord, time: float, stream: Stream) -> ReviewCard:
@@ -58,13 +57,13 @@ def _card(routed: RoutedRecord, time: float, stream: Stream) -> ReviewCard:
     return replace(
         shown(masked_id(routed.id), time, message),
         summary=mask(routed.summary or ""),
-        label=mask(routed.label),
+        label=mask_numbers(routed.label),
         candidates=routed.candidates,
         # A phrase can be part of a number or an address, too short for masking to know it.
         phrases=tuple(p.text for p in routed.phrases if p.text in message.title or p.text in message.text),
         reason=routed.review_reason
         or ("no_route" if not routable else "returned" if routed.revision else "unsure"),
-        by=mask(routed.by or ""),
+        by=mask_numbers(routed.by or ""),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from models.text.masking import mask
+from models.text.masking import mask_numbers
 from schemas.config import Config
 from schemas.corrections import AUDIT_KEY
 from schemas.errors import PaidanError
@@ -111,7 +111,7 @@ async def submit_audits(config: Config, name: str, labels: Mapping[str, str], by
         Outgoing(
             stream.corrections_topic,
             AUDIT_KEY + id.encode(),
-            encode(replace(sample[id], label=label, by=mask(by), time=time.time())),
+            encode(replace(sample[id], label=label, by=mask_numbers(by), time=time.time())),
         )
         for id, label in labels.items()
         if id in sample

@@ -12,7 +12,7 @@ from aiokafka import ConsumerRecord
 from redis import WatchError
 
 from models.store.folder import ModelFolder
-from models.text.masking import mask, masked, masked_id
+from models.text.masking import mask_numbers, masked, masked_id
 from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, encode, with_extra_fields
@@ -144,7 +144,7 @@ class HumanLabels(StreamStore):
             origin="correction",
             time=source.timestamp / 1000,
             revision=record.revision,
-            by=mask(record.by or ""),
+            by=mask_numbers(record.by or ""),
             model=record.model,
             routed_as=record.previous_label,
             dispatched=not correction.from_review,

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from models.text.masking import cleaned
 from schemas.config.stream import Rule, Stream
 from schemas.errors import PaidanError
 from schemas.message import Candidate, Message
@@ -37,12 +38,14 @@ class Router:
             )
         self._stream, self._review_topic = stream, stream.review_topic
         self._rules = [(rule, _any_of(rule.keywords)) for rule in stream.rules]
+        self._has_keywords = any(rule.keywords for rule in stream.rules)
         self._reads_fields = bool(stream.routes_by_field) or any(rule.fields for rule in stream.rules)
 
     def route(self, record: RoutedRecord, message: Message) -> list[tuple[str, RoutedRecord]]:
         """The topic and record of the message itself, then those of any copies. It changes `record`."""
         stream = self._stream
         fields = top_level(bytes(record.message)) if self._reads_fields else {}
+        message = cleaned(message) if self._has_keywords else message
         matched = []
         for rule, keywords in self._rules:
             if _matches(rule, keywords, message, fields):

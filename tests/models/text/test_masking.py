@@ -1,7 +1,14 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from models.classifier import Classifier
-from models.text.masking import mask
+from models.text.masking import CUT, mask, mask_numbers, masked
+from models.text.masking.belongings import BELONGING_RULES
+from models.text.masking.names import NAME_RULES
+from models.text.masking.numbers import NUMBER_RULES
+from models.text.masking.rule import compiled
+from models.text.normalising import MAX_CHARACTERS
 from schemas.message import Message
 
 
@@ -21,23 +28,162 @@ from schemas.message import Message
         "110101 19900101 0000",
         "6222 0000 0000 0000 000",
         "2019-03-15 13800000000",
+        "一三八零零零零一二三四",
+        "幺三八〇〇〇〇幺二三四",
+        "壹叁捌零零零零壹贰叁肆",
+        "138零零零零1234",
+        "138/0000/1234",
+        "138，0000，1234",
+        "138   0000   1234",
+        "138\n0000\n1234",
+        "1380、000、1234",
+        "1,3,8,0,0,0,0,1,2,3,4",
+        "0731/8000/0000",
+        "8000/0000",
+        "110101，19900101，0000",
+        "6222_0000_0000_0000",
+        "138<span>0000</span>1234",
+        "138\u200b0000\u200b1234",
     ],
 )
 def test_a_number_is_hidden_however_it_is_typed(number):
     assert mask(f"请联系{number}，谢谢") == "请联系[number]，谢谢"
 
 
-@pytest.mark.parametrize("address", ["li.ming+1@example.com.cn", "10000000@example.com", "ａ＠example．com"])
+@pytest.mark.parametrize(
+    "address",
+    [
+        "li.ming+1@example.com.cn",
+        "10000000@example.com",
+        "ａ＠example．com",
+        "li#example.com",
+        "li(at)example点cn",
+    ],
+)
 def test_an_address_is_hidden(address):
     assert mask(f"邮箱{address}谢谢") == "邮箱[email]谢谢"
 
 
 @pytest.mark.parametrize(
     "text",
-    ["2019-03-15 10:30停电", "2018-2019学年", "2019.3.15", "欠薪1200000元", "12345.67", "打了12345", "@市长"],
+    [
+        "2019-03-15 10:30停电",
+        "2018-2019学年",
+        "2019.3.15",
+        "欠薪1200000元",
+        "12345.67",
+        "打了12345",
+        "@市长",
+        "项目投资12000000元",
+        "补偿1500-2000元",
+        "面积1200000平方米",
+        "2019/03/15",
+        "2018、2019、2020年",
+        "依据（2018）1500号文件",
+        "二〇一九年三月",
+        "2019.3.15一直停水",
+        "坐302路",
+        "微信10000元",
+        "9栋2单元的电梯",
+        "3号楼120户",
+        "7栋2019年交房",
+        "走京G4高速",
+        "我是杨家镇的村民",
+        "我是万科小区的业主",
+        "我是高三学生",
+        "本人于去年离职",
+        "本人向贵局反映",
+        "本人陈述如下",
+        "本人周一至周五上班",
+        "我叫物业来修",
+        "我叫师傅来看",
+        "联系人员态度差",
+        "负责人商谈过",
+        "导致某些路段积水",
+        "请尽快处理。谢谢",
+        "公理何在！何时解决",
+        "投诉人：匿名",
+    ],
 )
-def test_dates_sums_and_hotlines_stay(text):
+def test_dates_sums_places_and_common_words_stay(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("座机88880000平时没人接", "座机[number]平时没人接"),
+        ("打88880000人工服务", "打[number]人工服务"),
+        ("电话88880000元旦也打不通", "电话[number]元旦也打不通"),
+        (
+            "我叫张某某，住东区梧桐路幸福小区7栋2单元1203室",
+            "我叫[name]，住东区梧桐路幸福小区7栋2单元[flat]室",
+        ),
+        ("本人王某甲系东区居民", "本人[name]系东区居民"),
+        ("我是李某甲，家住东区", "我是[name]，家住东区"),
+        ("我叫王甲和，住东区", "我叫[name]，住东区"),
+        ("我叫欧阳某甲今年六十岁", "我叫[name]今年六十岁"),
+        ("我叫于某甲，于某甲没有签字", "我叫[name]，[name]没有签字"),
+        ("投诉人：李某，联系人王某某", "投诉人：[name]，联系人[name]"),
+        ("聯絡人：陳某甲，電話80000000", "聯絡人：[name]，電話[number]"),
+        ("我父亲赵甲乙于去年住院", "我父亲[name]于去年住院"),
+        ("屈甲乙，男，六十岁", "[name]，男，六十岁"),
+        ("我叫阿甲乙·买丙丁，住东区", "我叫[name]，住东区"),
+        ("请解决。\n  刘甲乙\n2026年3月5日", "请解决。\n  [name]\n2026年3月5日"),
+        ("谢谢！孙甲 13800000000", "谢谢！[name] [number]"),
+        ("My name is Jane Doe, in Apt 4B.", "My name is [name], in Apt [flat]."),
+        ("幸福小区7-2-1203漏水", "幸福小区7-2-[flat]漏水"),
+        ("3栋一二零三室", "3栋[flat]室"),
+        ("5号楼602的业主", "5号楼[flat]的业主"),
+        ("门牌号：12-301", "门牌号：[flat]"),
+        ("我的车湘A00X00被拖走了", "我的车[plate]被拖走了"),
+        ("粤B·D00000乱停", "[plate]乱停"),
+        ("車牌ABC-0000", "車牌[plate]"),
+        ("微信wxid_example01，QQ 100001", "微信[account]，QQ [account]"),
+        ("加我VX：example_01吧", "加我VX：[account]吧"),
+    ],
+)
+def test_a_detail_is_hidden_and_the_words_around_it_stay(text, expected):
+    assert mask(text) == expected
+    assert mask(expected) == expected
+
+
+def test_a_name_that_the_text_gives_away_is_hidden_in_the_title_too():
+    assert masked(Message("我叫王甲乙，被欠薪", "王甲乙的工资")) == Message(
+        "我叫[name]，被欠薪", "[name]的工资"
+    )
+
+
+def test_staff_keep_their_names_but_not_their_numbers():
+    assert mask_numbers("教育局 王甲乙 13800000000") == "教育局 王甲乙 [number]"
+
+
+def test_no_more_is_kept_than_a_model_reads():
+    assert mask("a" * 2**20 + "@") == "a" * MAX_CHARACTERS + CUT
+    assert mask(f'<img src="data:image/png;base64,{"A" * 100_000}">路灯坏了') == "路灯坏了"
+
+
+PIECES = [
+    *"我叫是张王甲室栋湘Aa1380，。 -@#\0\n",
+    "联系人：",
+    "单元",
+    "先生",
+    "，男，",
+    ".com",
+    "0000",
+    "微信",
+    "·",
+    "一三八",
+]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
+def test_a_rules_hint_is_in_all_that_it_matches(text):
+    for rule in (*NUMBER_RULES, *BELONGING_RULES, *NAME_RULES):
+        if rule.hint and any(rule.matches(f"\n{text}")):
+            assert compiled(rule.hint).search(f"\n{text}")
+    assert masked(Message(text, text)).title.count("\0") == 0
 
 
 def test_a_model_decides_the_same_whatever_the_number(toy_cascade):

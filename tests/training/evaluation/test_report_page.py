@@ -16,7 +16,8 @@ from training.evaluation.metrics import score
 from training.evaluation.report_page.rendering import render
 from training.reading import read_labelled
 
-MARKUP = '</title></script><img src=x onerror="document.title=1">'
+# A browser would run it. No editor writes tags like these, so cleaning leaves them in.
+MARKUP = '</title/></script/><img/src="x"/onerror="document.title=1">'
 TAXI = "出租车司机拒载，公交车总是不来"
 
 

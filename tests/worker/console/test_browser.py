@@ -41,7 +41,8 @@ from worker.state.human_labels import HumanLabels
 
 expect.set_options(timeout=90_000)
 PAGES = ["overview", "overview?span=week", "review", "waiting", "audit", "rising", "try", "models", "actions"]
-MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script></p>{{ 7*7 }}&amp;'
+# A browser would run it. No editor writes tags like these, so cleaning leaves them in.
+MARKUP = '<img/src="x"/onerror="document.title=1"><script/id=x>document.title=1</script/>{{ 7*7 }}&amp'
 
 
 def sign_in(page, city, name, path=REVIEW):

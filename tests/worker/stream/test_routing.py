@@ -38,6 +38,11 @@ def test_a_sure_message_goes_to_its_department_and_an_unsure_one_to_review():
     assert topics(route({}, review=True)) == ["in.review"]
 
 
+def test_keywords_are_sought_in_the_words_and_not_in_their_markup():
+    assert topics(route({"text": "<b>燃气</b>泄\u200b漏"}, rules=[GAS])) == ["transport", "emergency"]
+    assert topics(route({"text": '<p class="lng">路灯不亮</p>'}, rules=[GAS])) == ["transport"]
+
+
 def test_a_label_routed_to_review_is_marked_for_review():
     ((_, record),) = route({}, routes=ROUTES | {"交通": "in.review"})
     assert record.review and record.review_reason is None

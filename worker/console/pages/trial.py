@@ -5,6 +5,7 @@ from functools import partial
 import msgspec
 from aiohttp import web
 
+from models.text.masking import masked
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
 from schemas.message import Message
@@ -43,7 +44,7 @@ async def decide(request: Request) -> web.Response:
     await request.record("try")
     threshold = request.stream.folder.manifest(routed.model).review_below
     return await request.page(
-        "try", routed=routed, copies=copies, message=input.message, threshold=threshold, problem=""
+        "try", routed=routed, copies=copies, message=masked(input.message), threshold=threshold, problem=""
     )
 
 

@@ -1,0 +1,104 @@
+"""Cleans a message and hides its personal details, for models and for storage alike.
+
+Most messages need neither. One pass over a message tells which rules may apply, and only those are run.
+"""
+
+import re
+from hashlib import blake2b
+
+import re2
+
+from models.text.cleaning import UNCLEAN, clean
+from models.text.masking.belongings import ACCOUNT, BELONGING_RULES, FLAT, PLATE
+from models.text.masking.names import NAME, NAME_RULES
+from models.text.masking.numbers import EMAIL, NUMBER, NUMBER_RULES
+from models.text.masking.rule import IGNORING_CASE, Rule, with_traditional
+from models.text.normalising import MAX_CHARACTERS
+from schemas.message import Message
+
+PLACEHOLDERS = (NUMBER, EMAIL, NAME, FLAT, PLATE, ACCOUNT)
+CUT = "[…]"
+
+_RULES = [*NUMBER_RULES, *BELONGING_RULES, *NAME_RULES]
+_UNCLEAN = len(_RULES)  # its place among the hints
+_MEASURE = re.compile(r"\d{1,6}(?:\.\d+)?")  # a field's value such as 0.3333333
+
+
+def _all_hints() -> re2.Set:
+    hints = re2.Set.SearchSet(IGNORING_CASE)
+    for pattern in [*(rule.hint or rule.pattern for rule in _RULES), UNCLEAN]:
+        hints.Add(with_traditional(pattern))
+    hints.Compile()
+    return hints
+
+
+_HINTS = _all_hints()
+
+
+def _hints_in(message: Message) -> list[int]:
+    return _HINTS.Match(f"{message.title}\n{message.text}".encode("utf-8", "surrogatepass")) or []
+
+
+def cleaned(message: Message) -> Message:
+    """With its personal details still in it."""
+    return _cleaned(message) if _UNCLEAN in _hints_in(message) else message
+
+
+def _cleaned(message: Message) -> Message:
+    return Message(clean(message.text), clean(message.title), message.extra_fields)
+
+
+def masked(message: Message) -> Message:
+    """CUT stands for what is past MAX_CHARACTERS: no model reads it, and the work must be bounded."""
+    hints = _hints_in(message)
+    is_long = len(message.title) + len(message.text) > MAX_CHARACTERS
+    if not (hints or is_long or message.extra_fields):
+        return message
+    if _UNCLEAN in hints:
+        message = _cleaned(message)
+    if _UNCLEAN in hints or is_long:
+        message = Message(_cut(message.text), _cut(message.title), message.extra_fields)
+        hints = _hints_in(message)
+    rules = [_RULES[hint] for hint in sorted(hints) if hint != _UNCLEAN]
+    # As one text, so that each rule runs once. Cleaning has left no other NUL.
+    title, text = _hide(f"{message.title}\0{message.text}", rules).split("\0")
+    extra_fields = tuple((name, _mask_field(value)) for name, value in message.extra_fields)
+    return Message(text, title, extra_fields)
+
+
+def _mask_field(value: str) -> str:
+    return value if _MEASURE.fullmatch(value) else mask(value)
+
+
+def mask(text: str) -> str:
+    return masked(Message(text)).text
+
+
+def mask_numbers(text: str) -> str:
+    """For a label, or the name of a member of staff, which must stay readable."""
+    text = _cut(text)
+    for rule in NUMBER_RULES:
+        text = rule.hide(text)
+    return text
+
+
+def _cut(text: str) -> str:
+    return text[:MAX_CHARACTERS] + CUT if len(text) > MAX_CHARACTERS else text
+
+
+def _hide(text: str, rules: list[Rule]) -> str:
+    names = set()
+    for rule in rules:
+        if name_of := NAME_RULES.get(rule):
+            names.update(filter(None, map(name_of, rule.matches(text))))
+        else:
+            text = rule.hide(text)
+    # A name that one cue gives away is hidden wherever else it stands.
+    for name in sorted(names, key=lambda name: (-len(name), name)):
+        text = text.replace(name, NAME)
+    return text
+
+
+def masked_id(id: str) -> str:
+    """Some portals use a phone or identity number as the id. A hash still tells messages apart."""
+    return id if mask_numbers(id) == id else f"#{blake2b(id.encode(), digest_size=10).hexdigest()}"

@@ -1,0 +1,75 @@
+"""Phone, identity and card numbers, however they are typed, and e-mail addresses."""
+
+import re
+
+from models.text.masking.rule import DIGIT, Match, Rule, after, any_of, before, compiled
+
+NUMBER, EMAIL = "[number]", "[email]"
+
+# Seven digits or more, as most people type them: spaced, hyphenated, with an identity number's X.
+_CLOSE_GAP = "[-－—–.()（） \u3000\xa0]{0,2}"
+_DIGITS = f"{DIGIT}(?:{_CLOSE_GAP}{DIGIT}){{6,}}[xｘ]?"
+_NUMERALS = "零〇○一二三四五六七八九幺壹贰叁肆伍陆柒捌玖"
+_SPELT_OUT = f"[{_NUMERALS}](?:[- ]?[{_NUMERALS}]){{6,}}"
+
+# Commas and slashes also separate lists and dates, so with those a number must have a known shape.
+_ANY = f"[0-9０-９⓪①-⑨{_NUMERALS}两]"
+_GAP = "[-－—–.．·•/／\\\\,，、_＿~～*＊+| \t\r\n\u3000\xa0]"
+_WIDE = f"{_GAP}{{0,4}}"
+_ONE, _THREE_TO_NINE = "[1１①一幺壹]", "[3-9３-９③-⑨三四五六七八九叁肆伍陆柒捌玖]"
+_SHAPES = [
+    f"{_ONE}{_THREE_TO_NINE}{_ANY}{_WIDE}{_ANY}{{4}}{_WIDE}{_ANY}{{4}}",  # 138 0000 1234
+    f"{_ONE}{_THREE_TO_NINE}{_ANY}{{2}}{_WIDE}{_ANY}{{3}}{_WIDE}{_ANY}{{4}}",  # 1380 000 1234
+    f"{_ONE}{_THREE_TO_NINE}{_ANY}{{2}}{_WIDE}{_ANY}{{4}}{_WIDE}{_ANY}{{3}}",  # 1380 0001 234
+    f"{_ONE}{_GAP}{_THREE_TO_NINE}(?:{_GAP}{_ANY}){{9}}",  # digit by digit
+    f"[0０零]{_ANY}{{2,3}}{_WIDE}{_ANY}{{3,4}}{_WIDE}{_ANY}{{4}}",  # with an area code
+    f"{DIGIT}{{6}}{_WIDE}(?:19|20){DIGIT}{{2}}{_WIDE}{DIGIT}{{4}}{_WIDE}{DIGIT}{{3}}[0-9xｘ]",  # identity
+    f"62{DIGIT}{{2}}(?:{_WIDE}{DIGIT}{{4}}){{3}}(?:{_WIDE}{DIGIT}{{3}})?",  # bank card
+]
+_PHONE = any_of("电话 座机 手机 热线 号码 传真 致电 拨打 联系 联系方式 tel") + "[是为:： ]{0,3}"
+
+_DAY = r"(?:19|20)\d\d[-.－](?:0?[1-9]|1[0-2])(?:[-.－][0-3]?\d)?"
+_DATES_OR_DECIMAL = re.compile(
+    rf"(?:(?:{_DAY}|(?:19|20)\d\d)(?:[-－—– ]{{1,2}}|$)){{1,9}}(?:[0-2]?\d)?|\d{{1,7}}\.\d{{1,2}}"
+)
+_DOCUMENT = compiled(r"(?:19|20)\d\d[)）] ?\d{3,4}号")
+_QUANTITY = re.compile(r"[1-9]\d{6,8}(?:\.\d\d?)?|[1-9]\d{1,4}[-－—–]{1,2}[1-9]\d{1,4}")
+# Whole words: 平时 and 人工 begin like 平方米 and 人.
+_UNIT = compiled(
+    r"元(?![旦宵月])|万(?![一分])|块钱|人民币|人次|[平立]方|平米|千瓦|公[斤里]|[吨亩]|[人块米户](?!\w)"
+)
+_PHONE_CUE = compiled(f"{_PHONE}$")
+_TO_DIGITS = str.maketrans(_NUMERALS, "0001234567891123456789")
+
+_BEFORE_AT = "[a-z0-9ａ-ｚ０-９._%+-]+"
+_DOMAIN = "[a-z0-9ａ-ｚ０-９-]+"
+_DISGUISED_AT = "(?:[@＠#＃]|[(（]at[)）]|\\[at]| at |艾特)"
+_ENDING = f"(?:(?:[.．。点]|[(（]dot[)）]| dot ){any_of('com cn net org edu gov tw hk')})"
+
+
+def _is_personal(found: Match) -> bool:
+    number = found[1].translate(_TO_DIGITS)
+    is_amount = _QUANTITY.fullmatch(number) and _UNIT.match(after(found, 4))
+    if _DOCUMENT.fullmatch(number + after(found)):
+        return False
+    if is_amount and not _PHONE_CUE.search(before(found, 8)):
+        return False
+    return not _DATES_OR_DECIMAL.fullmatch(number)
+
+
+def _stands_alone(found: Match) -> bool:
+    """Or it is part of a longer number, which the next rule hides whole."""
+    return not (before(found).isdecimal() or after(found).isdecimal())
+
+
+def _has_wide_gaps(found: Match) -> bool:
+    return not re.fullmatch(_DIGITS, found[1], re.IGNORECASE) and _stands_alone(found)
+
+
+NUMBER_RULES = [
+    Rule(EMAIL, f"({_BEFORE_AT} ?[@＠] ?{_DOMAIN}(?:[.．。]{_DOMAIN})+)", hint="[@＠]"),
+    Rule(EMAIL, f"({_BEFORE_AT}{_DISGUISED_AT}{_DOMAIN}{_ENDING}+)", hint=_ENDING),
+    Rule(NUMBER, f"({'|'.join(_SHAPES)})", _has_wide_gaps, hint=f"{_ANY}(?:{_GAP}*{_ANY}){{9}}"),
+    Rule(NUMBER, f"({_DIGITS}|{_SPELT_OUT})", _is_personal),
+    Rule(NUMBER, f"{_PHONE}({_ANY}{{3,4}}{_WIDE}{_ANY}{{4}})", _stands_alone),
+]
