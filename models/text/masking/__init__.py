@@ -87,10 +87,10 @@ def _cut(text: str) -> str:
 
 
 def _hide(text: str, rules: list[Rule]) -> str:
-    names = set()
+    names: set[str] = set()
     for rule in rules:
-        if name_of := NAME_RULES.get(rule):
-            names.update(filter(None, map(name_of, rule.matches(text))))
+        if names_in := NAME_RULES.get(rule):
+            names.update(name for found in rule.matches(text) for name in names_in(found))
         else:
             text = rule.hide(text)
     # A name that one cue gives away is hidden wherever else it stands.

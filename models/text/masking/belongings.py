@@ -70,7 +70,11 @@ BELONGING_RULES = [
         _has_digits,
         hint=f"{HAN} ?{LETTER}[·•.\\- ]?{LETTER_OR_DIGIT}{{4}}",
     ),
+    Rule(
+        PLATE, f"{HAN}((?-i:[A-Z][·•-]?[A-Z0-9]{{2}}[0-9][A-Z0-9][0-9]))(?:$|[^a-z0-9])"
+    ),  # after any other sign
     Rule(PLATE, f"{any_of('车牌号码 车牌号 车牌 牌照 车号')}{_IS}([a-z0-9][a-z0-9·-]{{4,8}})", _has_digits),
+    Rule(ACCOUNT, f"{any_of('账号 帐号 用户名 密码')}{_IS}({LETTER_OR_DIGIT}[a-z0-9_.-]{{4,}})", _is_account),
     Rule(ACCOUNT, "(wxid_[a-z0-9_-]+)"),
     Rule(
         ACCOUNT,

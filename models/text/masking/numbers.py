@@ -15,6 +15,7 @@ _SPELT_OUT = f"[{_NUMERALS}](?:[- ]?[{_NUMERALS}]){{6,}}"
 # Commas and slashes also separate lists and dates, so with those a number must have a known shape.
 _ANY = f"[0-9０-９⓪①-⑨{_NUMERALS}两]"
 _GAP = "[-－—–.．·•/／\\\\,，、_＿~～*＊+| \t\r\n\u3000\xa0]"
+_UNUSUAL_GAP = f"(?:[．·•/／,，、_＿~～*＊+|\t\r\n]{_GAP}*|{_GAP}{{3,4}})"
 _WIDE = f"{_GAP}{{0,4}}"
 _ONE, _THREE_TO_NINE = "[1１①一幺壹]", "[3-9３-９③-⑨三四五六七八九叁肆伍陆柒捌玖]"
 _SHAPES = [
@@ -71,5 +72,5 @@ NUMBER_RULES = [
     Rule(EMAIL, f"({_BEFORE_AT}{_DISGUISED_AT}{_DOMAIN}{_ENDING}+)", hint=_ENDING),
     Rule(NUMBER, f"({'|'.join(_SHAPES)})", _has_wide_gaps, hint=f"{_ANY}(?:{_GAP}*{_ANY}){{9}}"),
     Rule(NUMBER, f"({_DIGITS}|{_SPELT_OUT})", _is_personal),
-    Rule(NUMBER, f"{_PHONE}({_ANY}{{3,4}}{_WIDE}{_ANY}{{4}})", _stands_alone),
+    Rule(NUMBER, f"{_PHONE}({_ANY}{{3,4}}{_UNUSUAL_GAP}{_ANY}{{4}})", _stands_alone),
 ]

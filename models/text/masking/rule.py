@@ -24,6 +24,7 @@ COLON = "[:：∶]"
 
 IGNORING_CASE = re2.Options()
 IGNORING_CASE.case_sensitive = False
+IGNORING_CASE.max_mem = 2**25  # RE2 builds its automaton as it goes, and starts again whenever this is full
 
 Match = re.Match[str]  # RE2's have the same methods
 
@@ -70,11 +71,11 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 def with_traditional(pattern: str) -> str:
-    """Patterns are written in Simplified Chinese. 联[系络] becomes [联聯][系係繫络絡]."""
+    """Patterns are written in Simplified Chinese. This lets each character match its Traditional forms."""
 
     def widen(found: Match) -> str:
         others = "".join(_traditional_forms().get(character, "") for character in found[0])
-        return f"[{found[0].strip('[]')}{others}]" if others else found[0]
+        return f"(?:{found[0]}|[{others}])" if others else found[0]
 
     return re.sub(rf"\[[^\]]+\]|{HAN}", widen, pattern)
 

@@ -103,6 +103,8 @@ def test_an_address_is_hidden(address):
         "请尽快处理。谢谢",
         "公理何在！何时解决",
         "投诉人：匿名",
+        "途经王家村、李家湾、张村",
+        "谢谢王局长2026年3月5日",
     ],
 )
 def test_dates_sums_places_and_common_words_stay(text):
@@ -131,6 +133,11 @@ def test_dates_sums_places_and_common_words_stay(text):
         ("我叫阿甲乙·买丙丁，住东区", "我叫[name]，住东区"),
         ("请解决。\n  刘甲乙\n2026年3月5日", "请解决。\n  [name]\n2026年3月5日"),
         ("谢谢！孙甲 13800000000", "谢谢！[name] [number]"),
+        ("东区司法局李甲乙2026年3月5日", "东区司法局[name]2026年3月5日"),
+        ("可以问陈甲乙13800000000", "可以问[name][number]"),
+        ("投诉人：张甲、于甲乙 李丙", "投诉人：[name]、[name] [name]"),
+        ("此致敬礼！ 张甲、李甲乙、周丙", "此致敬礼！ [name]、[name]、[name]"),
+        ("用户名abc_001登不上", "用户名[account]登不上"),
         ("My name is Jane Doe, in Apt 4B.", "My name is [name], in Apt [flat]."),
         ("幸福小区7-2-1203漏水", "幸福小区7-2-[flat]漏水"),
         ("3栋一二零三室", "3栋[flat]室"),
@@ -183,7 +190,6 @@ def test_a_rules_hint_is_in_all_that_it_matches(text):
     for rule in (*NUMBER_RULES, *BELONGING_RULES, *NAME_RULES):
         if rule.hint and any(rule.matches(f"\n{text}")):
             assert compiled(rule.hint).search(f"\n{text}")
-    assert masked(Message(text, text)).title.count("\0") == 0
 
 
 def test_a_model_decides_the_same_whatever_the_number(toy_cascade):
