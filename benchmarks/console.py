@@ -19,7 +19,8 @@ from msgspec.structs import replace
 
 from benchmarks.sidecar import traffic, trained_city
 from models.classifier import Classifier
-from schemas.records import decode_input, encode, routed_record
+from schemas.inputs import decode_input
+from schemas.records import encode, routed_record
 from scripts.deployment import Deployment, wait_for
 from scripts.visitor import Answer, Visitor
 from training.progress import chunks

@@ -3,7 +3,9 @@
 import msgspec
 
 from schemas.config.stream import Stream
-from schemas.records import BadRecord, Closure, Input, RoutedRecord, decode_input, decode_json
+from schemas.inputs import Input, decode_input
+from schemas.raw_json import decode_json
+from schemas.records import BadRecord, Closure, RoutedRecord
 
 AUDIT_KEY = b"#audit:"  # audit labels share the topic, so that it can rebuild them too
 MAX_REVISION = 2**31

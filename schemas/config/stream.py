@@ -1,12 +1,14 @@
 """A stream's part of paidan.toml: where its messages come from, and where each label goes."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from schemas.records import MAX_INPUT_BYTES, FieldNames
+from schemas.config.envelope import Envelope
+from schemas.inputs import MAX_INPUT_BYTES, FieldNames
 
 
 def _legal_topic(name: str) -> str:
@@ -34,7 +36,7 @@ class Fields(Section):
             raise ValueError("id, title and text need three different field names")
         return self
 
-    @property
+    @cached_property
     def names(self) -> FieldNames:
         return FieldNames(self.id, self.title, self.text)
 
@@ -72,6 +74,7 @@ class Stream(Section):
     routes_by_field: dict[str, RouteByField] = {}
     rename: dict[str, Word] = {}
     rules: tuple[Rule, ...] = ()
+    envelope: Envelope | None = None
     fields: Fields = Fields()
     max_bytes: int = Field(MAX_INPUT_BYTES, gt=0)
     status: bool = False

@@ -26,6 +26,10 @@ def load(tmp_path):
     return load
 
 
+def with_envelope(value):
+    return COMPLETE.replace("[streams.messages]", f"[streams.messages]\nenvelope = {value}")
+
+
 def in_kafka(lines):
     return COMPLETE.replace("\n\n", f"\n{lines}\n", 1)
 
@@ -68,6 +72,13 @@ def test_a_misspelt_variable_is_an_error_that_hides_its_value(load, monkeypatch)
         (COMPLETE + '"环境保护" = "citizen.messages"', "is a stream's own topic"),
         (COMPLETE + '[streams.again]\ntopic = "citizen.messages"\nmodel = "m"', "two streams read one topic"),
         (COMPLETE + '[streams.messages.fields]\ntext = "title"', "three different field names"),
+        (with_envelope('"maxwell"'), "envelope: use one of debezium, connect, canal"),
+        (with_envelope('{rows = "data["}'), "envelope.rows: 'data[' is not a JMESPath expression"),
+        (with_envelope('{rows = ""}'), "envelope.rows: '' is not a JMESPath expression"),
+        (with_envelope('{rows = "flatten(data)"}'), "no function flatten()"),
+        (with_envelope('{deleted = "contains(op)"}'), "contains() takes 2 argument(s)"),
+        (with_envelope("""{deleted = 'op == "d"'}"""), "envelope.deleted: d would be read as a field's name"),
+        (with_envelope('{row = "data"}'), "envelope.row is not a setting"),
         (COMPLETE + RULE + 'label = "交通运输"', "would match every message"),
         (COMPLETE + RULE + 'label = "交通运输"\nkeywords = [" "]', "at least 1 character"),
         (COMPLETE + RULE + 'keywords = ["a"]', "does nothing"),

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from schemas.records import decode_input, with_extra_fields
+from schemas.inputs import decode_input, with_extra_fields
 from tests.support import toy
 from tests.support.toy_models import train_in
 from training.recipes import BUILT_IN

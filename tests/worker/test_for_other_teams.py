@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from schemas.records import BadRecord, decode_input
+from schemas.inputs import decode_input
+from schemas.records import BadRecord
 from scripts.deployment import WorkerProcess, wait_for
 from scripts.json_schemas import FOLDER, TYPES, json_schema
 from tests.support.traffic import contents, record, route_all, routed, traffic

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 import msgspec
 
 from schemas.errors import PaidanError
-from schemas.records import RoutedRecord, decode_json, encode, top_level
+from schemas.raw_json import decode_json, top_level
+from schemas.records import RoutedRecord, encode
 from training.evaluation.whole_file import whole_file
 from training.reading.columns import distinct
 

@@ -11,8 +11,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from schemas.errors import PaidanError
+from schemas.inputs import MAX_INPUT_BYTES
 from schemas.layout import Layout
-from schemas.records import MAX_INPUT_BYTES
 from training.reading.headers import SAMPLE_ROWS, Cells, Line, find_header, non_blank
 from training.reading.row import BadRow, Location, Row
 from training.reading.tables import table_rows

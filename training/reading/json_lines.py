@@ -9,18 +9,11 @@ from itertools import chain, islice
 import msgspec
 
 from schemas.errors import PaidanError
+from schemas.inputs import MAX_INPUT_BYTES, decode_input, with_extra_fields
 from schemas.layout import Layout
 from schemas.message import DATE, Message
-from schemas.records import (
-    MAX_INPUT_BYTES,
-    BadRecord,
-    decode_input,
-    decode_json,
-    encode,
-    field_text,
-    top_level,
-    with_extra_fields,
-)
+from schemas.raw_json import decode_json, field_text, top_level
+from schemas.records import BadRecord, encode
 from training.reading.columns import Columns
 from training.reading.row import ROUNDED_ID, BadRow, InputTable, Location, Row, label_of, unify_line_ends
 from training.reading.text import ENCODING_ADVICE, TextFile

@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from schemas.errors import PaidanError
+from schemas.inputs import with_extra_fields
 from schemas.message import DATE, Message
-from schemas.records import with_extra_fields
 from training.reading.columns import Columns
 
 _SHOWN_PROBLEMS = 5

@@ -10,9 +10,10 @@ from functools import lru_cache
 from itertools import chain
 
 from schemas.errors import PaidanError
+from schemas.inputs import MAX_ID_BYTES, MAX_INPUT_BYTES
 from schemas.layout import Layout
 from schemas.message import DATE, Message
-from schemas.records import MAX_ID_BYTES, MAX_INPUT_BYTES, encode
+from schemas.records import encode
 from training.reading.columns import Columns, count_known_names, spelling
 from training.reading.headers import Cells, Header, Line, find_header, first_rows, no_header, non_blank
 from training.reading.row import (

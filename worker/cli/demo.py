@@ -14,8 +14,8 @@ from confluent_kafka import Producer
 
 from schemas.config import Config, Kafka, Monitor
 from schemas.config.stream import Stream
+from schemas.inputs import STANDARD_FIELDS
 from schemas.layout import AUTOMATIC, Layout
-from schemas.records import STANDARD_FIELDS
 from training.reading import Row, batches, read_rows
 from worker.cli.file_options import reads_files
 from worker.cli.init import config_table

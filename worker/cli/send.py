@@ -10,14 +10,17 @@ import typer
 
 from schemas.config import Config, load_config
 from schemas.errors import PaidanError
+from schemas.inputs import STANDARD_FIELDS, FieldNames
 from schemas.layout import AUTOMATIC, Layout
-from schemas.records import STANDARD_FIELDS, FieldNames, encode, top_level
+from schemas.raw_json import top_level
+from schemas.records import encode
 from training.reading import Row, batches, read_rows
 from worker.cli.file_options import FORMATS, naming_bad_rows, reads_files
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, StreamName
 from worker.kafka.clients import deadline, open_admin
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.kafka.topics import partitions_of
+from worker.stream.deliveries import ROW
 
 ROWS_AT_ONCE = 2000
 BYTES_AT_ONCE = 2**24
@@ -42,11 +45,13 @@ async def send_rows(config: Config, name: str, rows: Iterable[Row]) -> int:
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "checking the topics"):
         await partitions_of(admin, [stream.topic])
     fields = stream.fields.names
+    headers = [(ROW, b"")] if stream.envelope else []  # a file's rows come in no envelope
     async with Publisher(config.kafka) as publisher:
         try:
             for chunk in batches(rows, ROWS_AT_ONCE, BYTES_AT_ONCE):
                 records = [
-                    Outgoing(stream.topic, row.id.encode(), _spelled(row.raw, fields)) for row in chunk
+                    Outgoing(stream.topic, row.id.encode(), _spelled(row.raw, fields), headers)
+                    for row in chunk
                 ]
                 refused = await publisher.publish(records)
                 sent += len(chunk) - len(refused)

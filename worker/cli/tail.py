@@ -11,7 +11,9 @@ from aiokafka import ConsumerRecord
 
 from models.text.masking import cleaned
 from schemas.config import Kafka, load_config
-from schemas.records import BadRecord, FieldNames, RoutedRecord, decode_input, decode_json, encode
+from schemas.inputs import FieldNames, decode_input
+from schemas.raw_json import decode_json
+from schemas.records import BadRecord, RoutedRecord, encode
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, StreamName
 from worker.cli.terminal import printable
 from worker.kafka.reading import read_topics

@@ -6,8 +6,9 @@ from pathlib import Path
 from models.classifier import Classifier
 from models.store.folder import ModelFolder
 from schemas.config.stream import Stream
+from schemas.inputs import Input, with_extra_fields
 from schemas.message import Message
-from schemas.records import Input, RoutedRecord, routed_record, with_extra_fields
+from schemas.records import RoutedRecord, routed_record
 from worker.stream.routing import Router
 
 _loaded: dict[Path, Classifier] = {}

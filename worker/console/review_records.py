@@ -10,8 +10,10 @@ from models.text.masking import CUT, mask, mask_numbers, masked, masked_id
 from schemas.config.stream import Stream
 from schemas.console import Choice, QueueEntry, ReviewCard
 from schemas.corrections import correct, decode_correction, routed_of
+from schemas.inputs import decode_input
 from schemas.message import Message
-from schemas.records import BadRecord, Closure, RoutedRecord, decode_input, top_level
+from schemas.raw_json import top_level
+from schemas.records import BadRecord, Closure, RoutedRecord
 from worker.kafka.reading import time_of
 from worker.state.desk import Offered, Settled
 from worker.stream.routing import department

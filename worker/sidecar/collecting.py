@@ -13,7 +13,8 @@ from models.store.folder import ModelFolder
 from models.text.masking import masked, masked_id
 from schemas.config import Config
 from schemas.corrections import routed_of
-from schemas.records import BadRecord, RoutedRecord, decode_input, with_extra_fields
+from schemas.inputs import decode_input, with_extra_fields
+from schemas.records import BadRecord, RoutedRecord
 from schemas.stored import Origin, StoredRow
 from worker.kafka.reading import time_of
 from worker.state.audits import AuditSample, ticket

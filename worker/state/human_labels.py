@@ -15,7 +15,8 @@ from models.store.folder import ModelFolder
 from models.text.masking import mask_numbers, masked, masked_id
 from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
-from schemas.records import BadRecord, encode, with_extra_fields
+from schemas.inputs import with_extra_fields
+from schemas.records import BadRecord, encode
 from schemas.stored import StoredRow
 from worker.kafka.clients import open_admin, open_consumer
 from worker.kafka.reading import read_between, read_bounds

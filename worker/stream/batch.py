@@ -8,9 +8,12 @@ from aiokafka import ConsumerRecord
 from models.classifier import Classifier
 from schemas.config import Worker
 from schemas.config.stream import Stream
-from schemas.records import BadRecord, decode_input, routed_record, with_extra_fields
+from schemas.envelopes import BadInput
+from schemas.inputs import Input
+from schemas.records import BadRecord, routed_record
+from training.progress import chunks
 from worker.stream import metrics
-from worker.stream.deliveries import Delivery, dead_letter, dispatch, source_of
+from worker.stream.deliveries import Delivery, dead_letter, default_id, dispatch, rows_in, source_of
 from worker.stream.isolation import FaultIsolator
 from worker.stream.routing import Router
 
@@ -33,35 +36,44 @@ class BatchWork:
         self._isolator = FaultIsolator(model, settings.max_model_errors)
         self._isolator.warm()
         self.version = model.version
-        self.size = min(FIRST_BATCH, settings.max_batch)
+        self.size = 1 if stream.envelope else min(FIRST_BATCH, settings.max_batch)  # one can hold many rows
 
     def deliveries(self, records: Sequence[ConsumerRecord]) -> list[Delivery]:
-        """At least one for every record."""
+        """At least one for every row that is not skipped."""
         if not records:
             return []
-        name, stream, fields = self._name, self._stream, self._stream.fields.names
+        name, stream, most = self._name, self._stream, self._settings.max_batch
         started = time.perf_counter()
-        deliveries, readable = [], []
         with metrics.STAGE_SECONDS.labels(name, "decode").time():
-            for record in records:
-                try:
-                    readable.append((record, decode_input(record.value, fields, stream.max_bytes)))
-                except BadRecord as problem:
-                    deliveries.append(dead_letter(stream, record, problem))
-            messages = [with_extra_fields(each.message, each.raw, self._extra_fields) for _, each in readable]
+            readable, deliveries = self._decode(records)
         with metrics.STAGE_SECONDS.labels(name, "infer").time():
-            decisions = self._isolator.decide(messages)
+            messages = [input.message for _, input in readable]  # envelopes can make them more than a batch
+            decisions = [each for some in chunks(messages, most) for each in self._isolator.decide(some)]
         with metrics.STAGE_SECONDS.labels(name, "route").time():
             for (record, input), decision in zip(readable, decisions, strict=True):
+                id = input.id or default_id(record)
                 if isinstance(decision, BadRecord):
-                    deliveries.append(dead_letter(stream, record, decision))
+                    deliveries.append(dead_letter(stream, record, decision, id))
                     continue
-                source = source_of(record)
-                id = input.id or str(source)
-                decided = routed_record(name, id, decision, self.version, input.raw, source)
+                decided = routed_record(name, id, decision, self.version, input.raw, source_of(record))
                 for topic, routed in self._router.route(decided, input.message):
                     deliveries.append(dispatch(topic, routed, record))
         metrics.BATCH_SIZE.labels(name).observe(len(records))
         metrics.count_decisions(name, decisions)
         self.size = next_size(self.size, len(records), time.perf_counter() - started, self._settings)
         return deliveries
+
+    def _decode(
+        self, records: Sequence[ConsumerRecord]
+    ) -> tuple[list[tuple[ConsumerRecord, Input]], list[Delivery]]:
+        """Each message with the record that it came in, and the dead letters."""
+        stream, readable, dead = self._stream, [], []
+        for record in records:
+            for origin, row in rows_in(record, stream, self._extra_fields):
+                if isinstance(row, Input):
+                    readable.append((origin, row))
+                elif isinstance(row, BadInput):
+                    dead.append(dead_letter(stream, origin, row.problem, row.id))
+                else:
+                    metrics.SKIPPED.labels(self._name, row).inc()
+        return readable, dead

@@ -1,22 +1,16 @@
 """What is published for an input record: a routed record, a dead letter, a status."""
 
+import dataclasses
 import re
+from collections.abc import Sequence
 
 import msgspec
 from aiokafka import ConsumerRecord
 
 from schemas.config.stream import Stream
+from schemas.envelopes import Row, decode_record
 from schemas.errors import PaidanError
-from schemas.records import (
-    BadRecord,
-    Cause,
-    Outcome,
-    RecordLocation,
-    RoutedRecord,
-    StatusRecord,
-    encode,
-    find_id,
-)
+from schemas.records import BadRecord, Cause, Outcome, RecordLocation, RoutedRecord, StatusRecord, encode
 from worker.kafka.publisher import Headers, Outgoing
 from worker.kafka.reading import location_of
 
@@ -26,10 +20,12 @@ DETAIL = "paidan-detail"
 ID = "paidan-id"
 SOURCE = "paidan-source"  # where the message was first read; a replayed record carries it along
 READ_AT = "paidan-read-at"  # where it was read this time
+ROW = "paidan-row"  # the value is one row, with no envelope. It holds the row's place in one, or nothing
 PRODUCED_AT = "paidan-produced-at"
 TRUNCATED = "paidan-truncated"
 
 _LOCATION = re.compile(r"([A-Za-z0-9._-]{1,249}):([0-9]{1,9}):([0-9]{1,18})")
+_PLACE = re.compile(r"[0-9]{1,9}")
 
 
 class Delivery(Outgoing, kw_only=True, gc=False):
@@ -53,6 +49,38 @@ def source_of(record: ConsumerRecord) -> RecordLocation:
     return replayed or location_of(record)
 
 
+def rows_in(
+    record: ConsumerRecord, stream: Stream, extra_fields: Sequence[str] = ()
+) -> list[tuple[ConsumerRecord, Row]]:
+    """Each row, with the record that stands for it.
+
+    One of several gets a record of its own, so that it dies alone and is replayed alone. An only row keeps
+    its envelope, which can then be replayed under better settings.
+    """
+    unwrapped = ROW in dict(record.headers) if record.headers else False
+    rows = decode_record(record.value, stream, extra_fields, unwrapped)
+    if len(rows) == 1:
+        return [(record, rows[0])]
+    return [
+        (record if isinstance(row, str) else _row_record(record, place, row.raw), row)
+        for place, row in enumerate(rows)
+    ]
+
+
+def _row_record(record: ConsumerRecord, place: int, raw: bytes | None) -> ConsumerRecord:
+    return dataclasses.replace(record, value=raw, headers=[*record.headers, (ROW, b"%d" % place)])
+
+
+def row_header(headers: Headers) -> Headers:
+    return [header for header in headers if header[0] == ROW]
+
+
+def default_id(record: ConsumerRecord) -> str:
+    """For a message that has none. It is the same after a replay."""
+    place = header_text(record.headers, ROW)
+    return f"{source_of(record)}:{place}" if _PLACE.fullmatch(place) else str(source_of(record))
+
+
 def portal_headers(headers: Headers) -> Headers:
     return [header for header in headers if not header[0].startswith(OURS)] if headers else ()
 
@@ -64,18 +92,23 @@ def dispatch(topic: str, routed: RoutedRecord, origin: ConsumerRecord) -> Delive
     )
 
 
-def dead_letter(stream: Stream, origin: ConsumerRecord, problem: BadRecord) -> Delivery:
-    source = str(source_of(origin))
-    id = find_id(origin.value, stream.fields.id) or source
+def dead_letter(
+    stream: Stream, origin: ConsumerRecord, problem: BadRecord, id: str | None = None
+) -> Delivery:
+    id = id or default_id(origin)
     ours = {
         CAUSE: problem.cause,
         DETAIL: str(problem),
         ID: id,
-        SOURCE: source,
+        SOURCE: str(source_of(origin)),
         READ_AT: str(location_of(origin)),
         PRODUCED_AT: str(origin.timestamp),
     }
-    headers = [*portal_headers(origin.headers), *((name, text.encode()) for name, text in ours.items())]
+    headers = [
+        *portal_headers(origin.headers),
+        *row_header(origin.headers),
+        *((name, text.encode()) for name, text in ours.items()),
+    ]
     return Delivery(
         stream.dead_topic, origin.key, origin.value, headers, origin.partition,
         origin=origin, id=id, cause=problem.cause,
@@ -86,7 +119,7 @@ def instead_of(refused: Delivery, stream: Stream) -> Delivery:
     """What to try when a delivery is too large for its topic: a dead letter, then ever shorter ones."""
     if refused.routed:
         detail = f"the routed record is larger than max.message.bytes of {refused.topic}"
-        return dead_letter(stream, refused.origin, BadRecord("rejected", detail))
+        return dead_letter(stream, refused.origin, BadRecord("rejected", detail), refused.id)
     if TRUNCATED in dict(refused.headers) and not (refused.value or refused.key):
         raise PaidanError(f"{refused.topic} refuses even an empty dead letter. Raise its max.message.bytes.")
     ours = {name: text for name, text in refused.headers if name.startswith(OURS)}

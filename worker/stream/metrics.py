@@ -7,6 +7,7 @@ from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from schemas.envelopes import Skipped
 from schemas.message import Decision, ReviewReason
 from schemas.records import BadRecord, Cause
 from worker.stream.deliveries import Delivery, outcome_of
@@ -15,6 +16,7 @@ BY_ROUTING = "routing"  # the reason for a review that the model did not ask for
 
 MESSAGES = Counter("paidan_messages", "Messages published", ["stream", "outcome", "label"])
 DEAD_LETTERS = Counter("paidan_dead_letters", "Dead letters published", ["stream", "cause"])
+SKIPPED = Counter("paidan_skipped", "Deletes, and records that hold no message", ["stream", "reason"])
 REVIEWS = Counter("paidan_reviews", "Messages published for review", ["stream", "reason"])
 DECISIONS = Counter("paidan_decisions", "The model's decisions, before rules", ["stream", "decided_by"])
 LAG = Gauge("paidan_lag", "Uncommitted offsets in this worker's partitions", ["stream"])
@@ -43,6 +45,8 @@ def model_in_use(stream: str, version: str, runtime: str) -> Iterator[None]:
         DEAD_LETTERS.labels(stream, cause)  # increase() misses the first count of a series that was absent
     for reason in (*get_args(ReviewReason), BY_ROUTING):
         REVIEWS.labels(stream, reason)
+    for reason in get_args(Skipped):
+        SKIPPED.labels(stream, reason)
     yield
     MODEL.remove(stream, version, runtime)
 

@@ -23,11 +23,14 @@ from worker.stream.deliveries import (
     ID,
     PRODUCED_AT,
     READ_AT,
+    ROW,
     SOURCE,
     TRUNCATED,
     header_text,
     location_in,
     portal_headers,
+    row_header,
+    rows_in,
 )
 
 
@@ -40,7 +43,9 @@ class Replayed:
 
 def _identity(dead: ConsumerRecord) -> bytes:
     """The same if a crash wrote it twice. The time tells apart the offsets of a remade topic."""
-    return f"{header_text(dead.headers, READ_AT)}@{header_text(dead.headers, PRODUCED_AT)}".encode()
+    identity = f"{header_text(dead.headers, READ_AT)}@{header_text(dead.headers, PRODUCED_AT)}"
+    place = header_text(dead.headers, ROW)  # several rows of one record can die
+    return (f"{identity}:{place}" if place else identity).encode()
 
 
 async def waiting_dead_letters(kafka: Kafka, stream: Stream) -> AsyncIterator[ConsumerRecord]:
@@ -86,7 +91,12 @@ async def _input_again(
         whole = read_at and (await find(admin, reader, kafka, [read_at])).get(read_at)
         if not whole or str(whole.timestamp) != header_text(dead.headers, PRODUCED_AT):
             return None
-    headers = [*portal_headers(whole.headers), (SOURCE, header_text(dead.headers, SOURCE).encode())]
+        if place := row_header(dead.headers):  # the other rows have been dealt with
+            whole = next((row for row, _ in rows_in(whole, stream) if row_header(row.headers) == place), None)
+            if whole is None:
+                return None
+    source = (SOURCE, header_text(dead.headers, SOURCE).encode())
+    headers = [*portal_headers(whole.headers), *row_header(dead.headers), source]
     is_correction = read_at and read_at.topic == stream.corrections_topic
     topic = stream.corrections_topic if is_correction else stream.topic
     return Outgoing(topic, whole.key, whole.value, headers, dead.partition)

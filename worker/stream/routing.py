@@ -10,7 +10,8 @@ from models.text.masking import cleaned
 from schemas.config.stream import Rule, Stream
 from schemas.errors import PaidanError
 from schemas.message import Candidate, Message
-from schemas.records import RoutedRecord, field_text, top_level
+from schemas.raw_json import field_text, top_level
+from schemas.records import RoutedRecord
 from schemas.translatable import translatable
 
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}  # as Chinese keyboards type ETC or 110

@@ -6,9 +6,9 @@ from itertools import product
 import pytest
 
 from schemas.errors import PaidanError
+from schemas.inputs import MAX_INPUT_BYTES
 from schemas.layout import Layout
 from schemas.message import Message
-from schemas.records import MAX_INPUT_BYTES
 from training.reading import read_labelled, read_rows
 
 LINES = """{"id": 1234567890123456789, "text": "路灯\u2028不亮", "label": " 城建 "}

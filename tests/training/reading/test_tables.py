@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schemas.errors import PaidanError
+from schemas.inputs import MAX_INPUT_BYTES, decode_input, with_extra_fields
 from schemas.layout import Layout
 from schemas.message import Message
-from schemas.records import MAX_INPUT_BYTES, decode_input, with_extra_fields
 from training.reading import read_labelled, read_rows, read_whole, workbooks
 
 HEADER = ["留言编号", "留言主题", "留言详情", "区县", "一级标签"]

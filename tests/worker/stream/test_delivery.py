@@ -13,7 +13,7 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from models.classifier import Classifier
-from schemas.records import decode_input
+from schemas.inputs import decode_input
 from scripts.deployment import wait_for
 from tests.support.faulty import FAULTY
 from tests.support.traffic import contents, record, route_all, routed, set_topic, topic_settings, traffic

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
+from schemas.inputs import decode_input
 from schemas.message import Candidate, Decision, Phrase
-from schemas.records import decode_input, encode, routed_record
+from schemas.records import encode, routed_record
 from worker.stream.routing import Router
 
 LABELS = ("交通", "环保", "城建")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from models.store.folder import ModelFolder
 from schemas.corrections import correct
-from schemas.records import decode_input
+from schemas.inputs import decode_input
 from scripts.deployment import wait_for
 from tests.support import toy
 from tests.support.learning import arrivals, paidan, send_corrections, send_rows

@@ -8,8 +8,10 @@ from aiohttp import web
 from models.text.masking import masked
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
+from schemas.inputs import Input, decode_input
 from schemas.message import Message
-from schemas.records import BadRecord, Input, decode_input, encode, top_level
+from schemas.raw_json import top_level
+from schemas.records import BadRecord, encode
 from schemas.translatable import translatable
 from worker.console import explaining
 from worker.console.request import Request

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from schemas.config.stream import Stream
 from schemas.corrections import Correction
-from schemas.records import RoutedRecord, top_level
+from schemas.raw_json import top_level
+from schemas.records import RoutedRecord
 from worker.stream.routing import department
 
 NO_MESSAGE = msgspec.Raw(b"{}")

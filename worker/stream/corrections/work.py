@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from schemas.config import Config
 from schemas.corrections import AUDIT_KEY, Correction, decode_correction
-from schemas.records import BadRecord, RecordLocation, RoutedRecord, decode_input, encode
+from schemas.inputs import Input, find_id
+from schemas.records import BadRecord, RecordLocation, RoutedRecord, encode
 from worker.kafka.clients import Offsets
 from worker.kafka.reading import find, read_between, read_bounds
 from worker.stream import metrics
 from worker.stream.corrections.forwarding import forward
 from worker.stream.corrections.ledger import Entry, Resolution, resolve
-from worker.stream.deliveries import Delivery, dead_letter, portal_headers, source_of
+from worker.stream.deliveries import Delivery, dead_letter, default_id, portal_headers, rows_in
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ class CorrectionWork:
             try:
                 correction = self._decode(record)
             except BadRecord as problem:
-                deliveries.append(dead_letter(self._stream, record, problem))
+                deliveries.append(dead_letter(self._stream, record, problem, find_id(record.value, "id")))
             else:
                 resolution = self._resolve(record, correction)
                 resolved.append((record, correction, resolution, self._needs(resolution, correction)))
@@ -129,11 +130,10 @@ class CorrectionWork:
 
     def _original(self, id: str, record: ConsumerRecord) -> bytes | None:
         """None if the offset holds another message, as it can once a topic has been made anew."""
-        try:
-            input = decode_input(record.value, self._stream.fields.names, self._stream.max_bytes)
-        except BadRecord:
-            return None
-        return input.raw if id == (input.id or str(source_of(record))) else None
+        for origin, row in rows_in(record, self._stream):
+            if isinstance(row, Input) and id == (row.id or default_id(origin)):
+                return row.raw
+        return None
 
 
 def _is_correction(record: ConsumerRecord) -> bool:

@@ -5,19 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from schemas.inputs import MAX_DEPTH, MAX_INPUT_BYTES, FieldNames, decode_input, find_id, with_extra_fields
 from schemas.message import Candidate, Decision, Message
-from schemas.records import (
-    MAX_DEPTH,
-    MAX_INPUT_BYTES,
-    BadRecord,
-    FieldNames,
-    RecordLocation,
-    decode_input,
-    encode,
-    find_id,
-    routed_record,
-    with_extra_fields,
-)
+from schemas.records import BadRecord, RecordLocation, encode, routed_record
 
 DECISION = Decision("交通", 0.9, False, (Candidate("交通", 0.9),), "fast")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
@@ -36,7 +26,6 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("raw", "cause"),
     [
-        (None, "tombstone"),
         (b"", "not_json"),
         (b'{"text": "a"} {}', "not_json"),
         (b"[1, ", "not_json"),
