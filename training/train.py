@@ -8,7 +8,7 @@ from models.store.folder import ModelFolder
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
 from training.data.shares import TrainingData, rows_from_files
-from training.recipes import load_recipe, shrunk, with_encoder
+from training.recipes import encoders_of, load_recipe, shrunk, with_encoder
 from training.version import train_version
 
 
@@ -32,4 +32,8 @@ def train(
     folder = ModelFolder(out)
     extra_fields = sorted({*settings.extra_fields, *folder.extra_fields()})
     rows = folder.forgotten.leave_out(rows_from_files(files, unlabelled, layout, skip_bad_rows, extra_fields))
+    for name in sorted(encoders_of(settings.model)):
+        from training.neural.encoders import check_encoder  # `fast` needs no torch
+
+        check_encoder(name, [row.message for row in rows])
     return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)

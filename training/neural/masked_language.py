@@ -13,6 +13,7 @@ from models.text.tokens import Vocabulary
 from schemas.message import Message
 from schemas.translatable import translatable
 from training.job import Job
+from training.neural.encoders import open_checkpoint, open_tokenizer
 from training.neural.loop import Schedule, fit_network, has_bf16
 from training.progress import chunks
 
@@ -28,8 +29,8 @@ def adapt_encoder(
     """Write the adapted encoder to `out`, as a folder that opens like any other."""
     device = torch.device(job.hardware.name)
     torch.manual_seed(job.recipe.seed)
-    network = transformers.AutoModelForMaskedLM.from_pretrained(name, dtype=torch.float32).to(device)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    network = open_checkpoint(name, transformers.AutoModelForMaskedLM)[0].to(device)
+    tokenizer = open_tokenizer(name)
     passages = _passages(vocabulary, job.texts)
 
     def loss(rows: list[int]) -> Tensor:

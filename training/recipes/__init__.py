@@ -34,6 +34,12 @@ def with_encoder(recipe: Recipe, encoder: str | None) -> Recipe:
     return replace(recipe, model=_each_bert(recipe.model, change))
 
 
+def encoders_of(member: MemberSettings) -> set[str]:
+    if isinstance(member, EnsembleSettings):
+        return {name for inner in member.members for name in encoders_of(inner)}
+    return {member.encoder} if isinstance(member, BertSettings) else set()
+
+
 def shrunk(recipe: Recipe) -> Recipe:
     """The same recipe at a size that trains on a few hundred rows in minutes."""
 
