@@ -30,8 +30,10 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC) -> Findings:
         for path, file in zip(paths, files, strict=True)
     ]
     for file, summary in zip(files, summaries, strict=True):
-        if summary.labelled:  # `train` would stop at the others
-            bad += [row.table.without_label(row.line) for row in file if row.label is None]
+        if summary.labelled or any(
+            row.has_several_labels for row in file
+        ):  # `train` would stop at the others
+            bad += [row.without_label() for row in file if row.label is None]
 
     messages = [masked(row.message) for row in rows]
     groups = near_duplicate_groups(messages)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.model import Probabilities
-from training.reading.columns import spelling
+from training.reading.column_names import spelling
 
 LEAST_CONFIDENCE = 0.5  # in another label
 LEAST_ODDS = 5  # of that label against the row's own

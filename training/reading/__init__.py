@@ -46,7 +46,7 @@ def read_whole(
     rows, bad_rows = [], BadRowCount()
     for row in read_rows(path, bad_rows, layout):
         if labelled and row.label is None:
-            bad_rows(row.table.without_label(row.line))
+            bad_rows(row.without_label())
         else:
             rows.append(row)
     if bad_rows and not (skip_bad_rows and rows):

@@ -1,57 +1,15 @@
 """Works out which column holds the id, the title, the text, the label and the date."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import Self, get_args
 
-from models.text.simplified import to_simplified
 from schemas.errors import PaidanError
 from schemas.layout import ColumnRole, Layout
+from training.reading.column_names import spelling, usual_name, usual_role
 
 ROLES: tuple[ColumnRole, ...] = get_args(ColumnRole)
 LONGEST_NAME = 40
-
-# What the thing is called: 留言 in 留言编号, ticket in "Ticket ID". Never the reply or the person.
-_THING = (
-    "(?:群众|市民)?(?:留言|诉求|工单|来电|来信|信件|信访|投诉|举报|反映|反映问题|问题|事件|事项|案件|咨询|受理|"
-    "消息|新闻|文章|message|msg|ticket|case|request|servicerequest|sr|complaint|issue|record|article)?"
-)
-_LEVEL = "(?:[一二三四五1-5]级|level[1-5]|sub|main)"
-_KIND = "(?:标签|分类|类别|类目|类型|归口|label|category|class|type)"
-# 序号 and "index" are no ids: they start again in every file, and departments drop repeated ids.
-_USUAL: dict[ColumnRole, re.Pattern[str]] = {
-    "id": re.compile(
-        f"{_THING}(?:编号|单号|流水号|id)|工单号|(?:ticket|case|request|sr)(?:no|number)|uniquekey"
-    ),
-    "title": re.compile(f"{_THING}(?:标题|主题|title|subject|headline)"),
-    "text": re.compile(
-        f"{_THING}(?:主要|具体|详细)?(?:内容|详情|正文|描述|文本|text|body|content|description|details?)"
-        "|留言|诉求|(?:群众|市民|主要)诉求|反映的?问题|message|complaint|narrative"
-    ),
-    "label": re.compile(
-        f"{_THING}{_LEVEL}?{_KIND}(?:{_LEVEL}|名称|[1-5])?|[一二三四五]级|[大中小]类|部门"
-        "|(?:承办|办理|处理|处置|责任|主办|主管|归口|转办|答复|回复)(?:部门|单位)(?:名称)?|department|dept|agency"
-    ),
-    "date": re.compile("date|(?:出版|发布)?日期"),
-}
-_VARIANTS = str.maketrans("籤諮覆", "签咨复")  # which the general table leaves alone
-_REMARK = re.compile(r"\((?:必填|选填|required|optional)\)")
-_PUNCTUATION = re.compile(r"[\W_]+")
-
-
-@lru_cache(maxsize=4096)
-def spelling(name: str) -> str:
-    """The same for "Ticket ID", "ticket_id" and "ＴＩＣＫＥＴ ID*"."""
-    folded = unicodedata.normalize("NFKC", name).casefold().translate(to_simplified()).translate(_VARIANTS)
-    return _PUNCTUATION.sub("", _REMARK.sub("", folded)) or folded
-
-
-@lru_cache(maxsize=4096)
-def usual_role(name: str) -> ColumnRole | None:
-    return next((role for role, usual in _USUAL.items() if usual.fullmatch(spelling(name))), None)
 
 
 def count_known_names(cells: Iterable[str], layout: Layout, roles: Sequence[ColumnRole] = ROLES) -> int:
@@ -79,10 +37,23 @@ def distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     return result
 
 
+def _surest(role: ColumnRole, names: dict[int, str]) -> list[int]:
+    """The places of the names that fit the role best. The role's own name beats any other."""
+    if exact := [place for place, name in names.items() if spelling(name) == role]:
+        return exact
+    ranks = {
+        place: usual.rank
+        for place, name in names.items()
+        if (usual := usual_name(name)) and usual.role == role
+    }
+    return [place for place, rank in ranks.items() if rank == min(ranks.values())]
+
+
 @dataclass(frozen=True)
 class Columns:
     names: list[str]
     chosen: dict[ColumnRole, list[int]]  # several columns may be joined
+    keep_names: set[ColumnRole] = field(default_factory=lambda: {"label"})
 
     @classmethod
     def choose(cls, names: Sequence[str], layout: Layout, where: str) -> Self:
@@ -92,16 +63,19 @@ class Columns:
                 columns.chosen[role] = found
         taken = {place for places in columns.chosen.values() for place in places}
         for role in (role for role in ROLES if role not in layout.columns):
-            found = [n for n, name in enumerate(names) if n not in taken and usual_role(name) == role]
-            found = [n for n in found if spelling(names[n]) == role] or found
-            if len(found) == 1:
-                columns.chosen[role] = found
-            elif found and role != "date":  # most recipes never read it
+            found = _surest(role, {n: name for n, name in enumerate(names) if n not in taken})
+            if len(found) == 1 or (found and role == "date"):  # any of these dates is the message's
+                columns.chosen[role] = found[:1]
+            elif found:
                 raise columns._refusal(
                     f"{where}: any of {quoted(columns.names[n] for n in found)} could be the {role}. "
                     f"Choose with --{role}-column NAME"
                     + (", or join some with NAME+NAME." if role in ("text", "label") else ".")
                 )
+        for place in columns.chosen.get("date", ()):
+            # Departments and rules know 留言时间 or created_at by that name. Only a plain 日期 gives way.
+            if "date" not in layout.columns and usual_name(names[place]) != ("date", 0):
+                columns.keep_names.add("date")
         if "text" not in columns.chosen:
             # With a column of unknown meaning, reading the titles alone would quietly ignore the messages.
             understood = "text" in layout.columns or count_known_names(names, layout) == len(names)
@@ -134,8 +108,8 @@ class Columns:
         return "+".join(repr(self.names[place]) for place in self.chosen.get(role, ())) or repr(role)
 
     def renamed(self) -> dict[ColumnRole, list[int]]:
-        """The columns that a record holds under a standard name. A label stays under its own."""
-        return {role: places for role, places in self.chosen.items() if role != "label"}
+        """The columns that a record holds only under a standard name."""
+        return {role: places for role, places in self.chosen.items() if role not in self.keep_names}
 
     def others(self) -> dict[str, int]:
         """Every other column, by its name in the record, where it must not pass for the id or the text."""

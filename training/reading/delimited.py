@@ -8,11 +8,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from schemas.errors import PaidanError
 from schemas.inputs import MAX_INPUT_BYTES
 from schemas.layout import Layout
+from training.reading.headerless import are_pairs, fasttext_rows, is_fasttext, name_pairs
 from training.reading.headers import SAMPLE_ROWS, Cells, Line, find_header, non_blank
 from training.reading.row import BadRow, Location, Row
 from training.reading.tables import table_rows
@@ -20,6 +21,7 @@ from training.reading.text import TextFile
 
 SEPARATORS = ",\t;|，"
 LONGEST_RECORD = 8 * MAX_INPUT_BYTES  # up to this, a row that is too large can still be stepped over
+_PAIRS_SAMPLED = 2000  # enough for labels to repeat where there are hundreds
 _DECLARED = re.compile(r'"?sep=(.)"?[\r\n]', re.I)
 # The two ways to stop Excel computing a cell.
 _AS_TEXT = re.compile(r'="([^"]*)"|\'(\s*[-=+@＝＋－＠].*)', re.S)
@@ -31,12 +33,18 @@ csv.field_size_limit(LONGEST_RECORD)
 
 def delimited_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
     location, lines = Location(text.path, "row"), text.lines(LONGEST_RECORD)
+    if is_fasttext(text.head):
+        return fasttext_rows(Location(text.path, "line"), lines, layout)
     head, separators = text.head, SEPARATORS
     if declared := _DECLARED.match(head):
         head, separators = head[declared.end() :], declared[1]
         next(lines)  # Excel hides this line, and does not number it
     trials = [_try_separator(head, separator, layout) for separator in separators]
-    _, separator, names = max(trials, key=lambda trial: (trial.known_names, len(trial.cells)))
+    known_names, separator, names = max(trials, key=lambda trial: (trial.known_names, len(trial.cells)))
+    # One known name may be a mere word of a message, between two of its commas.
+    if known_names <= 1 and (pairs := _headerless_pairs(head, layout)):
+        rows = _CsvRows(location, lines, "\t", len(pairs[0][1]), spaced=False)
+        return table_rows(location, rows, layout, name_pairs(location, pairs))
     spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
     return table_rows(location, _CsvRows(location, lines, separator, len(names), spaced), layout)
 
@@ -48,13 +56,27 @@ class _Trial(NamedTuple):
 
 
 def _try_separator(head: str, separator: str, layout: Layout) -> _Trial:
-    sample: list[Line] = []
-    with suppress(csv.Error):
-        rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
-        sample.extend(islice(non_blank(enumerate(rows)), SAMPLE_ROWS))
+    sample = _sample(head, separator, SAMPLE_ROWS)
     if header := find_header(sample, layout):
         return _Trial(header.known_names, separator, sample[header.last][1])
     return _Trial(0, separator, sample[0][1] if sample else [])
+
+
+def _headerless_pairs(head: str, layout: Layout) -> list[Line] | None:
+    """The first rows, if they are two columns with a tab between them and no names above."""
+    for quoting in csv.QUOTE_NONE, csv.QUOTE_MINIMAL:  # as scripts write them, and as Excel does
+        sample = _sample(head, "\t", _PAIRS_SAMPLED, quoting)
+        if are_pairs(sample):
+            return None if find_header(sample[:SAMPLE_ROWS], layout) else sample
+    return None
+
+
+def _sample(head: str, separator: str, most_rows: int, quoting: Any = csv.QUOTE_MINIMAL) -> list[Line]:
+    sample: list[Line] = []
+    with suppress(csv.Error):
+        rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator, quoting=quoting)
+        sample.extend(islice(non_blank(enumerate(rows)), most_rows))
+    return sample
 
 
 class _CsvRows:

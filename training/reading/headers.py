@@ -1,6 +1,5 @@
 """Finds the names of a table's columns, below whatever stands above them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
@@ -8,10 +7,10 @@ from typing import NamedTuple
 
 from schemas.errors import PaidanError
 from schemas.layout import Layout
-from training.reading.columns import count_known_names, quoted, usual_role
+from training.reading.column_names import PERSON_GROUP, REPLY_GROUP, spelling, usual_role
+from training.reading.columns import count_known_names, quoted
 
 SAMPLE_ROWS = 50
-_REPLY = re.compile("答复|回复|办理|处理|回访|reply|response|resolution", re.I)
 
 Cells = list[str]
 Line = tuple[int, Cells]  # with the number that the person sees beside it
@@ -38,11 +37,16 @@ def find_header(sample: Sequence[Line], layout: Layout) -> Header | None:
     candidates = []
     for at, upper in enumerate(rows):
         if at + 1 < len(rows) and _spans(upper, rows[at + 1]):
-            names = _stacked(upper, rows[at + 1], layout)
+            names, known_names = _stacked(upper, rows[at + 1], layout)
             if names != rows[at + 1]:
-                candidates.append(Header(count_known_names(set(names), layout), names, at, at + 1))
+                candidates.append(Header(known_names, names, at, at + 1))
         candidates.append(Header(count_known_names(set(upper), layout), upper, at, at))
-    best = max(candidates, key=lambda header: header.known_names, default=None)
+
+    def merit(header: Header) -> tuple[int, bool]:
+        """A tie goes to the row that names the text, and not to a "时间：" above it."""
+        return header.known_names, count_known_names(header.names, layout, ["text", "title"]) > 0
+
+    best = max(candidates, key=merit, default=None)
     return best if best and best.known_names and not _is_a_value(best, rows, layout) else None
 
 
@@ -72,19 +76,30 @@ def _spans(upper: Cells, lower: Cells) -> bool:
     return sum(map(bool, upper)) > 1 and any(below and not above for above, below in pairs[1:])
 
 
-def _stacked(upper: Cells, lower: Cells, layout: Layout) -> Cells:
-    """内容 under 诉求 and under 答复 become 诉求内容 and 答复内容."""
+def _stacked(upper: Cells, lower: Cells, layout: Layout) -> tuple[Cells, int]:
+    """内容 under 诉求 and under 答复 become 诉求内容 and 答复内容. It also counts the known names."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     counts = Counter(below or above for above, below in pairs)
-    names, group = [], ""
+    names, group, others = [], "", 0
     for above, below in pairs:
         group = above or group
         both = f"{group} {below}".strip() if (group + below).isascii() else group + below
-        is_reply = usual_role(below) == "text" and _REPLY.search(group)
         if not below or below == above:
             names.append(above)
-        elif counts[below] > 1 or is_reply or (usual_role(both) and not count_known_names([below], layout)):
+        elif _is_someone_elses(below, group):
+            names.append(both)
+            others += 1
+        elif counts[below] > 1 or (usual_role(both) and not count_known_names([below], layout)):
             names.append(both)
         else:
             names.append(below)
-    return names
+    # Each of the others counts twice, so that the lower row alone, which would misread them, cannot win.
+    return names, count_known_names(set(names), layout) + 2 * others
+
+
+def _is_someone_elses(name: str, group: str) -> bool:
+    """Alone, the reply's 时间 or the caller's 类型 would pass for the message's."""
+    role = usual_role(name)
+    if REPLY_GROUP.fullmatch(spelling(group)):
+        return role in ("text", "title", "date")
+    return role in ("id", "label") and PERSON_GROUP.fullmatch(spelling(group)) is not None

@@ -9,13 +9,22 @@ from itertools import chain, islice
 import msgspec
 
 from schemas.errors import PaidanError
-from schemas.inputs import MAX_INPUT_BYTES, decode_input, with_extra_fields
+from schemas.inputs import MAX_INPUT_BYTES, decode_input
 from schemas.layout import Layout
 from schemas.message import DATE, Message
 from schemas.raw_json import decode_json, field_text, top_level
 from schemas.records import BadRecord, encode
 from training.reading.columns import Columns
-from training.reading.row import ROUNDED_ID, BadRow, InputTable, Location, Row, label_of, unify_line_ends
+from training.reading.row import (
+    ROUNDED_ID,
+    BadRow,
+    InputTable,
+    Location,
+    Row,
+    iso_date,
+    label_of,
+    unify_line_ends,
+)
 from training.reading.text import ENCODING_ADVICE, TextFile
 
 SAMPLE_OBJECTS = 50  # their keys are the file's columns
@@ -41,8 +50,9 @@ def json_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
     columns = Columns.choose(list(keys), layout, str(location)) if keys else Columns([], {})
     table = InputTable(location, columns)
     label_keys = [columns.names[place] for place in columns.chosen.get("label", ())]
+    date_key = columns.names[columns.chosen["date"][0]] if "date" in columns.chosen else DATE
     rename = _KeyRenamer(columns)
-    if rename.changes_keys or label_keys not in ([], ["label"]):
+    if rename.changes_keys or label_keys not in ([], ["label"]) or date_key != DATE:
         log.info("%s: %s.", location, columns)
     if not label_keys and "label" not in layout.columns:
         label_keys = ["label"]  # it may first appear further down
@@ -56,12 +66,14 @@ def json_rows(text: TextFile, layout: Layout) -> Iterator[Row | BadRow]:
         if found.id and ROUNDED_ID.fullmatch(found.id):
             yield table.rounded_id(number)
         else:
-            fields = top_level(raw) if label_keys else {}
-            label = _label(tuple(bytes(fields.get(key, b"")) for key in label_keys))
-            said = found.message
-            message = Message(unify_line_ends(said.text), unify_line_ends(said.title))
-            message = with_extra_fields(message, found.raw, [DATE])
-            yield Row(found.id or table.id_of(number), message, label, found.raw, number, table)
+            fields = top_level(raw if rename.changes_keys else found.raw)
+            label, has_several = _label(tuple(bytes(fields.get(key, b"")) for key in label_keys))
+            date = _text_of(bytes(fields[date_key])) if date_key in fields else ""
+            dated = ((DATE, date if date_key == DATE else iso_date(date)),) if date else ()
+            message = Message(
+                unify_line_ends(found.message.text), unify_line_ends(found.message.title), dated
+            )
+            yield Row(found.id or table.id_of(number), message, label, found.raw, number, table, has_several)
 
 
 def _lines(text: TextFile) -> Iterator[tuple[int, bytes]]:
@@ -87,13 +99,14 @@ def _items(text: TextFile) -> Iterator[tuple[int, bytes]]:
 
 
 @lru_cache(maxsize=4096)
-def _label(tokens: tuple[bytes, ...]) -> str | None:
-    """Text or a number, and never a list, an object, true or null."""
-    return label_of([_text_of(token) if token[:1] in b'"-0123456789' else "" for token in tokens])
+def _label(tokens: tuple[bytes, ...]) -> tuple[str | None, bool]:
+    levels = [decode_json(token, _ITEMS) if token.startswith(b"[") else [token] for token in tokens]
+    return label_of([[_text_of(bytes(item)) for item in level] for level in levels])
 
 
 def _text_of(token: bytes) -> str:
-    return field_text({"label": msgspec.Raw(token)}, "label")
+    """Of text or a number. A list, an object, true and null have none."""
+    return field_text({"value": msgspec.Raw(token)}, "value") if token[:1] in b'"-0123456789' else ""
 
 
 class _KeyRenamer:

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -18,7 +21,8 @@ _SHOWN_PROBLEMS = 5
 _INVISIBLE = "\0\ufeff\u200b\u200c\u200d\u200e\u200f\u2060"
 _BREAK = re.compile("[\t\r\n\xa0]+")
 ROUNDED_ID = re.compile(r"\d(?:\.\d+)?[Ee]\+\d+")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+_DAY = re.compile(r"(\d{4})(?:[-/.年](\d\d?)[-/.月](\d\d?)(?:日|(?!\d))|(\d\d)(\d\d)(?!\d))(.*)")
+_WHOLE_NUMBER = re.compile(r"-?\d+\.0")
 # What spreadsheets, databases and pandas write where a value is missing.
 MISSING = frozenset(
     ("#N/A", "#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "NULL", "null", "NaN", "nan", r"\N")
@@ -97,15 +101,6 @@ class InputTable:
             'Export the column as text, or pass --id-column "" to number the rows instead.',
         )
 
-    def without_label(self, line: int) -> BadRow:
-        if "label" not in self.columns.chosen:
-            raise self.columns.lacking("label", str(self.location))
-        return BadRow(
-            self.location.place(line),
-            f"{self.columns.called('label')} is blank, or holds no label",
-            "Fill it in, or move the row to a file that `train` is given with --unlabelled.",
-        )
-
 
 class Row(msgspec.Struct, frozen=True, gc=False):
     id: str
@@ -114,13 +109,33 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     raw: bytes  # as a portal would send it: JSON, with the standard names
     line: int
     table: InputTable
+    has_several_labels: bool = False  # and so no label
 
     @property
     def place(self) -> str:
         return self.table.location.place(self.line)
 
     def message_with(self, extra_fields: Sequence[str]) -> Message:
-        return with_extra_fields(self.message, self.raw, extra_fields and [DATE, *extra_fields])
+        if not (names := [name for name in extra_fields if name != DATE]):
+            return self.message
+        others = with_extra_fields(self.message, self.raw, names).extra_fields
+        return Message(self.message.text, self.message.title, self.message.extra_fields + others)
+
+    def without_label(self) -> BadRow:
+        columns = self.table.columns
+        if self.has_several_labels:
+            return BadRow(
+                self.place,
+                f"{columns.called('label')} is a list of several labels",
+                "A message has one label: keep the main one, or give the row to `train` with --unlabelled.",
+            )
+        if "label" not in columns.chosen:
+            raise columns.lacking("label", str(self.table.location))
+        return BadRow(
+            self.place,
+            f"{columns.called('label')} is blank, or holds no label",
+            "Fill it in, or move the row to a file that `train` is given with --unlabelled.",
+        )
 
 
 def tidy(cell: str) -> str:
@@ -128,8 +143,7 @@ def tidy(cell: str) -> str:
     cell = cell.strip().strip(_INVISIBLE).strip()
     if cell in MISSING:
         return ""
-    whole = _WHOLE_NUMBER.fullmatch(cell)
-    return whole[1] if whole else cell
+    return cell[:-2] if cell.endswith(".0") and _WHOLE_NUMBER.fullmatch(cell) else cell
 
 
 def unify_line_ends(text: str) -> str:
@@ -137,10 +151,37 @@ def unify_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def label_of(levels: list[str]) -> str | None:
-    """Several columns make one label, such as 城乡建设/市政建设. Only the first must be filled."""
-    levels = [_BREAK.sub(" ", tidy(level)) for level in levels]
-    return unicodedata.normalize("NFC", "/".join(filter(None, levels))) if levels and levels[0] else None
+def label_of(levels: list[list[str]]) -> tuple[str | None, bool]:
+    """The label, from what each of its columns lists, and whether it has none because one lists several.
+
+    Several columns make one label, such as 城乡建设/市政建设. Only the first must be filled.
+    """
+    tidied = [{_BREAK.sub(" ", tidy(label)) for label in level} - {""} for level in levels]
+    if any(len(level) > 1 for level in tidied):
+        return None, True
+    if not tidied or not tidied[0]:
+        return None, False
+    return unicodedata.normalize("NFC", "/".join(label for level in tidied for label in level)), False
+
+
+def is_date(written: str) -> bool:
+    return _DAY.match(written) is not None
+
+
+def iso_date(written: str) -> str:
+    """Only a date that starts with its year. 01/02/2024 could be either of two, and stays as it is."""
+    day, space, time = written.partition(" ")
+    return _iso_day(day) + space + time
+
+
+@lru_cache(maxsize=4096)  # many rows share a day
+def _iso_day(written: str) -> str:
+    if found := _DAY.fullmatch(written):
+        year, month, day = (int(part) for part in found.groups()[:5] if part)
+        time = f" {found[6]}" if found[6][:1].isdigit() else found[6]  # 2019年3月5日12时 has no space
+        with suppress(ValueError):
+            return f"{date(year, month, day)}{time}"
+    return written
 
 
 def excerpt(text: str, characters: int) -> str:

@@ -2,10 +2,10 @@
 
 import logging
 import re
+from ast import literal_eval
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import date
 from functools import lru_cache
 from itertools import chain
 
@@ -14,7 +14,8 @@ from schemas.inputs import MAX_ID_BYTES, MAX_INPUT_BYTES
 from schemas.layout import Layout
 from schemas.message import DATE, Message
 from schemas.records import encode
-from training.reading.columns import Columns, count_known_names, spelling
+from training.reading.column_names import spelling
+from training.reading.columns import Columns, count_known_names
 from training.reading.headers import Cells, Header, Line, find_header, first_rows, no_header, non_blank
 from training.reading.row import (
     MISSING,
@@ -23,6 +24,7 @@ from training.reading.row import (
     InputTable,
     Location,
     Row,
+    iso_date,
     label_of,
     tidy,
     unify_line_ends,
@@ -38,23 +40,28 @@ _ERRORS = frozenset(value for value in MISSING if value.startswith("#"))
 _WORD = re.compile(r"[^\W_]")
 _ZEROED = re.compile(r"\d{15}0+")  # Excel keeps fifteen digits
 _NO_ID = frozenset(("-", "/", "无", "n/a", "N/A", "NA"))
-_DATE = re.compile(r"(\d{4})(?:[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d\d)(\d\d))(?!\d)(.*)")
-_NAME_BYTES = 24  # most messages are longer, and so need no comparing with the names of columns
+_LIST = re.compile(r"""\[(?:(?:'[^']*'|"[^"]*"|\d+)(?:, ?|(?=\])))*\]""")
+NAME_BYTES = 24  # most messages are longer, and so need no comparing with the names of columns
 _SHOWN_LINES = 5
 
 log = logging.getLogger(__name__)
 
 
-def table_rows(location: Location, lines: Iterable[Line], layout: Layout) -> Iterator[Row | BadRow]:
+def table_rows(
+    location: Location, lines: Iterable[Line], layout: Layout, names: Cells | None = None
+) -> Iterator[Row | BadRow]:
+    """`names` are for a table that has no row of them."""
     lines = non_blank(lines)
     if not (sample := first_rows(lines)):
         return
-    if not (header := find_header(sample, layout)):
+    header = Header(len(names), names, first=0, last=-1) if names else find_header(sample, layout)
+    if not header:
         if any(has_undecoded_bytes(cell) or "\0" in cell for _, cells in sample for cell in cells):
             raise PaidanError(f"{location} is no table in a known encoding. Name one with --encoding.")
         raise no_header(str(location), sample)
     parser = _RowParser(location, header, sample, layout)
-    log.info("%s: %s.", location, parser.table.columns)
+    if not names:
+        log.info("%s: %s.", location, parser.table.columns)
     left_out = {"above the column names": [number for number, _ in sample[: header.first]]}
     for number, cells in chain(sample[header.last + 1 :], lines):
         if reason := parser.not_a_message(number, cells):
@@ -74,6 +81,7 @@ class _RowParser:
         self._location, self._layout = location, layout
         body = [cells for _, cells in sample[header.last + 1 :]]
         self._width = len(header.names)
+        self._usual_width = f"the header has {self._width}" if header.last >= 0 else "should have two"
         # Some exports end the header, or each row below it, with one more separator.
         usual = Counter(map(len, body)).most_common(1)[0][0] if body else self._width
         named = max(place for place, name in enumerate(header.names) if name) + 1
@@ -90,7 +98,7 @@ class _RowParser:
         )
         self._title_and_text = self._titles + self._texts
         self._others = columns.others()
-        self._label = lru_cache(maxsize=4096)(lambda *levels: label_of(list(levels)))
+        self._label = lru_cache(maxsize=4096)(lambda *levels: label_of([_listed_in(cell) for cell in levels]))
         self._zeroed: dict[str, int] = {}  # for each id that ends in zeros, the hash of its first text
 
     def not_a_message(self, number: int, cells: Cells) -> str | None:
@@ -107,7 +115,7 @@ class _RowParser:
                 return "holding a note"
         if not words:
             return None if any(map(_WORD.search, cells)) else "holding only punctuation"
-        is_short = len(words[-1].encode(errors="replace")) <= _NAME_BYTES
+        is_short = len(words[-1].encode(errors="replace")) <= NAME_BYTES
         is_a_name = is_short and count_known_names(words[-1:], self._layout)
         if is_a_name and count_known_names(set(cells), self._layout) > 1:
             raise PaidanError(
@@ -122,7 +130,7 @@ class _RowParser:
 
         if len(cells) not in self._widths or any(map(str.strip, cells[self._width :])):
             return bad(
-                f"the row has {len(cells)} cell(s) and the header has {self._width}",
+                f"the row has {len(cells)} cell(s) and {self._usual_width}",
                 "Put quotes around any cell that holds a separator or a line break.",
             )
         cells += [""] * (self._width - len(cells))
@@ -134,7 +142,7 @@ class _RowParser:
             return bad(f"{called('text')} holds a spreadsheet error", "Put the message back as text.")
 
         id = "-".join(filter(None, [tidy(cells[place]) for place in self._ids]))
-        if ROUNDED_ID.fullmatch(id):
+        if "+" in id and ROUNDED_ID.fullmatch(id):
             return self.table.rounded_id(number)
         if _ZEROED.fullmatch(id) and self._zeroed.setdefault(id, hash(text)) != hash(text):
             return self.table.rounded_id(number, "to that of an earlier row")
@@ -143,7 +151,7 @@ class _RowParser:
         record = {"id": id} if id and id not in _NO_ID else {}
         record |= {"title": title, "text": text} if self._titles else {"text": text}
         if self._dates:
-            record["date"] = _iso(cells[self._dates[0]].strip())
+            record["date"] = iso_date(cells[self._dates[0]].strip())
         for name, place in self._others.items():
             if (value := cells[place].strip()) or name not in self._unnamed:
                 record[name] = value
@@ -157,7 +165,16 @@ class _RowParser:
             return bad(f"{called('id')} is longer than {MAX_ID_BYTES:,} bytes")
         message = Message(text, title, ((DATE, record[DATE]),) if record.get(DATE) else ())
         id = record.get("id") or self.table.id_of(number)
-        return Row(id, message, self._label(*[cells[n] for n in self._labels]), raw, number, self.table)
+        label, has_several = self._label(*[cells[n] for n in self._labels])
+        return Row(id, message, label, raw, number, self.table, has_several)
+
+
+def _listed_in(cell: str) -> list[str]:
+    """pandas writes a list of labels into one cell, as ['a', 'b']."""
+    if _LIST.fullmatch(cell := cell.strip()):
+        with suppress(ValueError, SyntaxError):
+            return [str(label) for label in literal_eval(cell)]
+    return [cell]
 
 
 def _spelled(cells: Cells) -> list[tuple[int, str]]:
@@ -167,12 +184,3 @@ def _spelled(cells: Cells) -> list[tuple[int, str]]:
 def _joined(cells: Cells, places: list[int]) -> str:
     parts = [cell for place in places if (cell := cells[place]) and cell not in MISSING]
     return unify_line_ends("\n".join(parts))
-
-
-def _iso(written: str) -> str:
-    """Only a date that starts with its year. 01/02/2024 could be either of two, and stays as it is."""
-    if found := _DATE.fullmatch(written):
-        year, month, day = (int(part) for part in found.groups()[:5] if part)
-        with suppress(ValueError):
-            return f"{date(year, month, day)}{found[6]}"
-    return written

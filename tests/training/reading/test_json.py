@@ -43,7 +43,8 @@ def test_files_as_people_save_them_read_alike(name, content, tmp_path):
         ("a.jsonl", LINES.encode() + b"{oops", "line 3: .*not valid JSON"),
         ("a.jsonl", b'\n{"text": "x", "label": " "}', "line 2: 'label' is blank"),
         ("a.jsonl", b'{"text": "x"}', "--label-column NAME. The columns are: 'text'"),
-        ("a.jsonl", b'{"text": "x", "label": ["a"]}', "line 1: 'label'"),
+        ("a.jsonl", b'{"text": "x", "label": ["a", "b"]}', "line 1: 'label' is a list of several labels"),
+        ("a.jsonl", b'{"text": "x", "label": {"a": 1}}', "line 1: 'label' is blank, or holds no label"),
         ("a.jsonl", b'{"text": " ", "label": "a"}', 'line 1: "text" and "title"'),
         ("a.jsonl", b'{"title": "x", "said": "y", "label": "a"}', "--text-column.*'title', 'said', 'label'"),
         ("a.jsonl", b'{"id": 4.301e+18, "text": "x", "label": "a"}', "line 1: .*rounded 'id'"),
@@ -117,3 +118,24 @@ def test_untidy_text_is_not_taken_for_another_encoding(encoding, tmp_path):
         text = first + second if encoding == "utf-8" else f"门口的路灯坏了三天\x1b[0m{first}{second}"
         (tmp_path / "a.txt").write_text(f"text\n{text}", encoding=encoding)
         assert next(read_rows(tmp_path / "a.txt")).message.text == text
+
+
+def test_a_list_of_one_label_is_that_label(tmp_path):
+    lists = [["水务"], [7], ["水务", " 水务"], [], [None], ["水务", "电力"]]
+    (tmp_path / "a.jsonl").write_text("\n".join(json.dumps({"text": "x", "labels": each}) for each in lists))
+    rows = list(read_rows(tmp_path / "a.jsonl"))
+    assert [row.label for row in rows] == ["水务", "7", "水务", None, None, None]
+    assert [row.line for row in rows if row.has_several_labels] == [6]
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [("2019/3/5 12:00:00", "2019-03-05 12:00:00"), (1551758400, "1551758400"), (None, ""), ({"a": 1}, "")],
+)
+def test_a_time_is_read_as_the_date_and_its_record_stays_as_it_is(written, date, tmp_path):
+    line = json.dumps({"text": "x", "created_at": written, "ward": "east"}).encode()
+    (tmp_path / "a.jsonl").write_bytes(line)
+    (row,) = read_rows(tmp_path / "a.jsonl")
+    assert row.raw == line
+    assert row.message.field("date") == row.message_with(["ward"]).field("date") == date
+    assert row.message_with(["ward"]).field("ward") == "east"

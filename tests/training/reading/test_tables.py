@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import json
-import logging
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -48,21 +47,6 @@ def workbook(merges=(), hidden=(), **sheets):
             if name in hidden:
                 sheet.hide()
     return file.getvalue()
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="a.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
-@pytest.fixture
-def said(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("training"), "propagate", True)
-    return caplog
 
 
 def read(path, **layout):
@@ -336,3 +320,45 @@ def test_whatever_a_csv_writer_wrote_is_read_back(texts, delimiter, tmp_path_fac
     rows = [["id", "text", "label"], *([n, text, "水务"] for n, text in enumerate(texts))]
     path.write_bytes(delimited(rows, delimiter=delimiter).encode())
     assert read(path) == [(str(n), Message(text), "水务") for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [
+        ("2019/3/5 12:00:00", "2019-03-05 12:00:00"),
+        ("2019年3月5日", "2019-03-05"),
+        ("2019年3月5日9时30分", "2019-03-05 9时30分"),
+        ("20190305", "2019-03-05"),
+        ("2019-03-05T12:00:00+08:00", "2019-03-05T12:00:00+08:00"),
+        ("2019/13/45", "2019/13/45"),
+        ("3天前", "3天前"),
+        ("", ""),
+    ],
+)
+def test_a_time_is_read_as_the_date_and_keeps_its_own_column(written, date, save):
+    (row,) = read_rows(save(f"内容,答复时间,留言时间\n停水,2020/1/1,{written}\n"))
+    assert row.message.field("date") == date
+    assert json.loads(row.raw) == {"text": "停水", "date": date, "答复时间": "2020/1/1", "留言时间": written}
+
+
+def test_names_under_the_reply_or_the_caller_are_not_the_messages(save):
+    (row,) = read_rows(
+        save("来电人,,诉求,,答复情况,\n编号,类型,问题,类别,时间,内容\n7,个人,停水,水务,2020/1/1,已修\n")
+    )
+    assert (row.id, row.message, row.label) == ("a.csv:3", Message("停水"), "水务")
+    with pytest.raises(PaidanError, match="no column has a usual name for the text"):
+        read(save("诉求信息,,答复,\n编号,群众说,时间,内容\n7,停水,2020/1/1,已修\n"))
+
+
+def test_details_above_the_names_are_not_taken_for_them(save):
+    assert read(save("时间：,2020-01-01\n内容,区县,备注\n停水,东区,\n")) == [
+        ("a.csv:3", Message("停水"), None)
+    ]
+
+
+def test_a_list_of_labels_in_a_cell_is_one_label_or_is_called_a_list(save):
+    cells = ["['水务']", '["水务"]', "[水务]", "[]", "['水务', '电力']"]
+    path = save(delimited([["内容", "类别"], *(["停水", cell] for cell in cells)]))
+    assert [row[2] for row in read(path)] == ["水务", "水务", "[水务]", None, None]
+    with pytest.raises(PaidanError, match=r"1 where '类别' is a list of several labels \(first, .*row 6"):
+        read_labelled([path])
