@@ -12,7 +12,7 @@ from torch import Tensor
 from benchmarks.baseline_models import TOKENS, text_of
 from models.model import Ids
 from models.networks.packing import pack, pad
-from models.runtimes.batching import by_token_budget
+from models.runtimes.plain import by_token_budget
 from schemas.message import Message
 
 Forward = Callable[[list[Ids]], Tensor]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from models.loading import MemberCard, load_model
-from models.members.ensemble import Merging, member_folder
+from models.members.ensemble import EnsembleCard, member_folder
 from models.model import Prediction
 from models.store.files import read_arrays, read_json, write_arrays, write_json
 from schemas.message import Message
@@ -107,6 +107,8 @@ class Store:
             shutil.rmtree(member_folder(folder, index), ignore_errors=True)
             shutil.copytree(self.folder(member), member_folder(folder, index), copy_function=os.link)
         first, *others = (member.tested for member in members)
-        merging = read_json(folder / "ensemble.json", Merging)
-        tested = merging(first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others])
+        card = read_json(folder / "ensemble.json", EnsembleCard)
+        tested = card.combine(
+            first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others]
+        )
         return Stored(Fitted(calibration), tested, seconds, job.facts[folder])

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import msgspec
 
 from models.combiners import Pool
-from models.combiners.prior import WithPrior
+from models.combiners.pool import WithPrior
 from models.model import Model, Prediction
 from models.runtimes import Hardware
 from models.store.files import read_json

@@ -68,15 +68,18 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield chunk
 
 
-def in_chunks(step: Text, work: Callable[[list[T]], R], items: Sequence[T]) -> Iterator[R]:
+def in_chunks(step: Text, work: Callable[[list[T]], Iterable[R]], items: Sequence[T]) -> list[R]:
+    """Joins what `work` gives for each chunk."""
+    results: list[R] = []
     with ProgressBar(step, len(items), unit="message") as bar:
         for chunk in chunks(items, 256):
-            yield work(chunk)
+            results += work(chunk)
             bar.update(len(chunk))
+    return results
 
 
 def predict(step: Text, model: Model, messages: Sequence[Message], labels: int) -> Prediction:
-    parts = list(in_chunks(step, model.predict, messages))
+    parts = in_chunks(step, lambda chunk: [model.predict(chunk)], messages)
     return Prediction(
         np.concatenate([np.empty((0, labels)), *(part.probabilities for part in parts)]),
         [decided_by for part in parts for decided_by in part.decided_by],

@@ -54,19 +54,19 @@ def retrain(
     if current in same:
         reason = translatable("nothing_new", "There is nothing new to learn from.")
         return replace(report, outcome="unchanged", reasons=(reason,))
-    candidate = (
-        same[0] if same else train_version(data, folder.path, recipe, recipe_name, device, mixed.lasting)
-    )
+    if same:
+        candidate = same[0]
+    else:
+        candidate = train_version(data, folder.path, recipe, recipe_name, device, mixed.lasting)
 
     def check(manifest: Manifest) -> None:
         if folder.current() != current.version:
-            raise PaidanError(
-                translatable(
-                    "promoted_meanwhile",
-                    "Someone made {version} current while this version was training.",
-                    version=folder.current(),
-                )
+            reason = translatable(
+                "promoted_meanwhile",
+                "Someone made {version} current while this version was training.",
+                version=folder.current(),
             )
+            raise PaidanError(reason)
         check_routes(manifest)
 
     report = pass_gate(
@@ -139,11 +139,9 @@ def _in_model_labels(
         return rows
     classifier = Classifier.open(folder.path, config.worker.device)
     step = translatable("renaming", "Renaming")
-    batches = in_chunks(step, classifier.decide, [rows[index].message for index in renamed])
-    for index, decision in zip(renamed, (each for batch in batches for each in batch), strict=True):
+    decisions = in_chunks(step, classifier.decide, [rows[index].message for index in renamed])
+    for index, decision in zip(renamed, decisions, strict=True):
         ranked = [*(candidate.label for candidate in decision.candidates), *classifier.labels]
-        row = rows[index]
-        rows[index] = replace(
-            row, label=next((x for x in ranked if rename.get(x, x) == row.label), row.label)
-        )
+        if matching := [label for label in ranked if rename.get(label, label) == rows[index].label]:
+            rows[index] = replace(rows[index], label=matching[0])
     return rows

@@ -11,8 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.combiners.pool import Pool
-from models.combiners.winners import put_first
+from models.combiners.pool import Pool, put_first
 from models.model import Probabilities
 from schemas.recipe import Ties
 

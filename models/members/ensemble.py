@@ -15,12 +15,12 @@ from models.store.files import read_json
 from schemas.message import Message
 
 
-class Merging(msgspec.Struct, frozen=True):
+class EnsembleCard(msgspec.Struct, frozen=True):
     members: int
     combiner: Combiner
     settle_from: float | None = None  # the first member's confidence; None escalates everything
 
-    def __call__(self, first: Prediction, ask_others: Callable[[list[int]], list[Prediction]]) -> Prediction:
+    def combine(self, first: Prediction, ask_others: Callable[[list[int]], list[Prediction]]) -> Prediction:
         settled = np.zeros(len(first.probabilities), bool)
         if self.settle_from is not None:
             # Off-topic text goes to a person anyway, and a flood of it must not hold up the rest.
@@ -46,15 +46,15 @@ def member_folder(folder: Path, index: int) -> Path:
 
 
 class Ensemble:
-    def __init__(self, members: Sequence[Model], merging: Merging) -> None:
-        self.members, self.merging = members, merging
+    def __init__(self, members: Sequence[Model], card: EnsembleCard) -> None:
+        self.members, self.card = members, card
         self.first_tier = members[0]  # quick enough to be asked about every phrase of a message
         self.runtime = " + ".join(dict.fromkeys(member.runtime for member in members))
 
     @classmethod
     def load(cls, folder: Path, hardware: Hardware) -> Self:
-        merging = read_json(folder / "ensemble.json", Merging)
-        return cls([load_model(member_folder(folder, i), hardware) for i in range(merging.members)], merging)
+        card = read_json(folder / "ensemble.json", EnsembleCard)
+        return cls([load_model(member_folder(folder, i), hardware) for i in range(card.members)], card)
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
         first, *others = self.members
@@ -62,7 +62,7 @@ class Ensemble:
         def ask_others(rows: list[int]) -> list[Prediction]:
             return [member.predict([messages[row] for row in rows]) for member in others]
 
-        return self.merging(first.predict(messages), ask_others)
+        return self.card.combine(first.predict(messages), ask_others)
 
     def warm(self) -> None:
         for member in self.members:

@@ -9,10 +9,8 @@ import torch
 from torch import nn
 
 from models.networks.bert import BertClassifier, BertShape
-from models.networks.bigru import TextBiGru
-from models.networks.dnn import Dnn
-from models.networks.fasttext import FastText
 from models.networks.headed import HeadedBert, HeadedShape
+from models.networks.legact import Dnn, FastText, TextBiGru
 from models.networks.pointer_generator import PointerGenerator, PointerShape
 from models.networks.stacknet import StackNet, StackShape
 from models.networks.text import TextNetwork, TextShape

@@ -24,7 +24,7 @@ def _has_vnni() -> bool:
     return described.exists() and not {"avx512_vnni", "avx_vnni"}.isdisjoint(described.read_text().split())
 
 
-class _Session:
+class OnnxNetwork:
     def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -39,8 +39,6 @@ class _Session:
     def run(self, sequences: Sequence[Ids]) -> list[list[NDArray[Any]]]:
         return list(self._pool.map(lambda ids: self._session.run(None, {"ids": ids}), sequences))
 
-
-class OnnxNetwork(_Session):
     def __call__(self, sequences: Sequence[Ids]) -> NDArray[np.float32]:
         return np.concatenate([logits for (logits,) in self.run(sequences)])
 
@@ -53,5 +51,5 @@ class CpuRuntime:
         return OnnxNetwork(folder, self._pool)
 
     def summariser(self, folder: Path) -> Summariser:
-        session = _Session(folder, self._pool)
-        return lambda sources: [Decoded(*outputs) for outputs in session.run(sources)]
+        network = self.network(folder)
+        return lambda sources: [Decoded(*outputs) for outputs in network.run(sources)]

@@ -82,14 +82,13 @@ class ModelFolder:
         for name, expected in manifest.checksums.items():
             path = self.version_path(manifest.version) / name
             if not path.is_file() or checksum(path) != expected:
-                raise PaidanError(
-                    translatable(
-                        "file_changed",
-                        "{path} is missing or has changed since training. "
-                        "Copy the version again, or promote another one.",
-                        path=str(path),
-                    )
+                reason = translatable(
+                    "file_changed",
+                    "{path} is missing or has changed since training. "
+                    "Copy the version again, or promote another one.",
+                    path=str(path),
                 )
+                raise PaidanError(reason)
 
     def add(self, staged: Path, manifest: Manifest) -> None:
         """Move a finished version in. The folder's first one becomes current."""
@@ -135,13 +134,12 @@ class ModelFolder:
         self.current()
         with self.locked():
             if not (earlier := self.earlier()):
-                raise PaidanError(
-                    translatable(
-                        "no_earlier_version",
-                        "{folder} has no earlier version to go back to. See: paidan model list {folder}",
-                        folder=str(self.path),
-                    )
+                reason = translatable(
+                    "no_earlier_version",
+                    "{folder} has no earlier version to go back to. See: paidan model list {folder}",
+                    folder=str(self.path),
                 )
+                raise PaidanError(reason)
             self._point("rollback", earlier[0], by, check)
         return earlier[0]
 

@@ -34,9 +34,8 @@ class DocumentVectors:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(
-            read_json(folder / "doc2vec.json", Doc2VecCard), read_arrays(folder / "doc2vec.safetensors")
-        )
+        card = read_json(folder / "doc2vec.json", Doc2VecCard)
+        return cls(card, read_arrays(folder / "doc2vec.safetensors"))
 
     def save(self, folder: Path) -> None:
         write_json(folder / "doc2vec.json", self.card)

@@ -3,7 +3,7 @@ import pytest
 from tqdm import tqdm
 
 from models.classifier import Classifier
-from models.members.ptr4bert import Reader, Reading
+from models.members.ptr4bert import Ptr4BertCard, Reader
 from models.store.folder import ModelFolder
 from models.store.workspace import workspace
 from schemas.errors import PaidanError
@@ -59,12 +59,12 @@ def test_a_summariser_that_can_only_memorise_is_stopped(train_toy, tiny_encoder,
 
 
 def test_what_bert_reads_of_a_training_row_does_not_depend_on_that_rows_label(tiny_encoder):
-    reader = Reader(open_encoder(str(tiny_encoder), 3)[1], Reading(16, "clauses", 0, None), None)
+    reader = Reader(open_encoder(str(tiny_encoder), 3)[1], Ptr4BertCard(16, "clauses", 0, None), None)
     messages = toy.messages(untitled(toy.rows(100)))
-    digests, groups, targets = reader.digest(messages), np.arange(100), np.arange(100) % 3
-    _, before = compose_out_of_fold(reader, digests, Dataset(messages, targets, groups))
+    summarised, groups, targets = reader.summarise(messages), np.arange(100), np.arange(100) % 3
+    _, before = compose_out_of_fold(reader, summarised, Dataset(messages, targets, groups))
     relabelled = np.where(groups % 10 == 0, (targets + 1) % 3, targets)
-    _, after = compose_out_of_fold(reader, digests, Dataset(messages, relabelled, groups))
+    _, after = compose_out_of_fold(reader, summarised, Dataset(messages, relabelled, groups))
     same = np.array([np.array_equal(*pair) for pair in zip(before, after, strict=True)])
     assert same[groups % 10 == 0].all()
     assert not same.all()

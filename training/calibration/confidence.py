@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from models.combiners import Pool
-from models.combiners.prior import WithPrior
+from models.combiners.pool import WithPrior
 from models.model import Probabilities
 
 

@@ -91,4 +91,6 @@ def _dated_shares(examples: Dataset) -> dict[int, ShareName]:
 
 
 def _share_at(position: float, calibration: float = CALIBRATION, gate: float = GATE) -> ShareName:
-    return "gate" if position < gate else "calibration" if position < gate + calibration else "fitting"
+    if position < gate:
+        return "gate"
+    return "calibration" if position < gate + calibration else "fitting"

@@ -44,8 +44,7 @@ def evaluate(
 ) -> Evaluation:
     rows, truth = zip(*read_labelled([path], layout, skip_bad_rows), strict=True)
     messages = [row.message_with(classifier.extra_fields) for row in rows]
-    batches = in_chunks("Evaluating", classifier.decide, messages)
-    decisions = [decision for batch in batches for decision in batch]
+    decisions = in_chunks("Evaluating", classifier.decide, messages)
     return Evaluation(classifier, rows, truth, decisions, score(decisions, truth))
 
 

@@ -44,6 +44,10 @@ class Bin(NamedTuple):
     hits: int
     confidence: float
 
+    @property
+    def interval(self) -> Interval:
+        return wilson(self.hits, self.rows)
+
 
 def wilson_lower_bound(share: ArrayLike, rows: ArrayLike, z: float) -> NDArray[np.float64]:
     """The least that the true share may be, at `z` standard errors, given the share seen in so many rows."""

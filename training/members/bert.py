@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from models.members.bert import READING_FILE, Bert, Reading, read_start
+from models.members.bert import CARD_FILE, Bert, BertCard, read_start
 from models.model import Ids, Prediction
 from models.store.files import write_json
 from schemas.recipe import BertSettings
@@ -16,12 +16,11 @@ from training.progress import in_chunks
 def fit(settings: BertSettings, job: Job, folder: Path) -> Prediction:
     network, vocabulary = start_encoder(settings, job, folder)
     vocabulary.save(folder)
-    write_json(folder / READING_FILE, Reading(settings.tokens))
+    write_json(folder / CARD_FILE, BertCard(settings.tokens))
 
     def read() -> list[list[Ids]]:
         tokenize = partial(read_start, vocabulary, limit=settings.tokens)
-        parts = in_chunks(translatable("tokenizing", "Tokenizing"), tokenize, job.fitting.messages)
-        return [[ids for part in parts for ids in part]]
+        return [in_chunks(translatable("tokenizing", "Tokenizing"), tokenize, job.fitting.messages)]
 
     out_of_fold = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
     return out_of_fold or job.predict_calibration(Bert.load(folder, job.hardware))

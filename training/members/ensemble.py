@@ -9,7 +9,7 @@ import numpy as np
 
 from models.combiners import Pool
 from models.loading import MemberCard, load_model
-from models.members.ensemble import Merging, member_folder
+from models.members.ensemble import EnsembleCard, member_folder
 from models.model import Prediction, Probabilities
 from models.store.files import write_json
 from schemas.errors import PaidanError
@@ -62,7 +62,7 @@ def fit_folds(settings: MemberSettings, folds: int, job: Job, folder: Path) -> F
 
     out_of_fold = Folds(renumbered, folds).predict(fit_and_score, len(job.labels))
     mean = Pool((1 / folds,) * folds)
-    write_json(folder / "ensemble.json", Merging(folds, mean))
+    write_json(folder / "ensemble.json", EnsembleCard(folds, mean))
     write_json(folder / "member.json", MemberCard("ensemble"))
     return Fitted(Prediction.of(mean(calibration), "ensemble"), out_of_fold)
 
@@ -79,10 +79,10 @@ def combine(settings: EnsembleSettings, members: Sequence[Fitted], job: Job, fol
         share = escalation_share(first.probabilities, combiner(probabilities), job.recipe.target_accuracy)
     else:
         share = settings.escalate
-    merging = Merging(len(probabilities), combiner, _settle_from(first, share))
-    write_json(folder / "ensemble.json", merging)
-    job.note(folder, escalate=share, settle_from=merging.settle_from, **combiner.facts)
-    return merging(first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others])
+    card = EnsembleCard(len(probabilities), combiner, _settle_from(first, share))
+    write_json(folder / "ensemble.json", card)
+    job.note(folder, escalate=share, settle_from=card.settle_from, **combiner.facts)
+    return card.combine(first, lambda rows: [Prediction.of(other.probabilities[rows]) for other in others])
 
 
 def _settle_from(first: Prediction, share: float) -> float | None:

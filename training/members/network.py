@@ -7,13 +7,14 @@ import torch
 
 from models.members.network import NetworkMember
 from models.model import CANARIES, Prediction
-from models.networks import text_network
+from models.networks import save_network, text_network
 from models.networks.text import TextShape
 from models.store.files import write_json
 from models.text.lexicon import LEXICON_FILE, Lexicon, Splitter
 from schemas.recipe import NetworkSettings
 from training.job import Job
-from training.neural.small_networks import common_tokens, fit_small_network, save_small_network
+from training.neural.export import export_classifier
+from training.neural.small_networks import common_tokens, fit_small_network
 
 
 def fit(settings: NetworkSettings, job: Job, folder: Path) -> Prediction:
@@ -43,4 +44,5 @@ def _fit(settings: NetworkSettings, job: Job, folder: Path, scratch: Path) -> di
         ids, vectors = fit_word_vectors(list(numbered.values()), settings, job.recipe.seed)
         network.words.weight.data[ids] = torch.from_numpy(vectors)
     fit_small_network(network, sequences, settings, job, scratch)
-    return save_small_network(network, lexicon.read(CANARIES), sequences, folder) | {"vocabulary": vocabulary}
+    save_network(network, folder)
+    return export_classifier(folder, lexicon.read(CANARIES), sequences) | {"vocabulary": vocabulary}

@@ -3,15 +3,14 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from models.members.bert import READING_FILE
-from models.members.ptr4bert import Digest, Ptr4Bert, Reader, Reading
+from models.members.bert import CARD_FILE
+from models.members.ptr4bert import Ptr4Bert, Ptr4BertCard, Reader, Summarised
 from models.model import Ids, Prediction
 from models.networks.bert import BertClassifier
 from models.store.files import write_json
@@ -38,21 +37,22 @@ def fit(settings: Ptr4BertSettings, job: Job, folder: Path) -> Prediction:
     vocabulary.save(folder)
     summarises = _fit_summariser(network, vocabulary, settings, job, folder / "summariser")
     source_tokens = settings.summariser.source_tokens if summarises else None
-    reading = Reading(settings.tokens, settings.reads, settings.attention_weight, source_tokens)
-    write_json(folder / READING_FILE, reading)
+    card = Ptr4BertCard(settings.tokens, settings.reads, settings.attention_weight, source_tokens)
+    write_json(folder / CARD_FILE, card)
 
     def read() -> list[list[Ids]]:
         reader = Reader.load(folder, job.hardware)
         step = translatable("summarising", "Summarising")
-        digests = list(chain.from_iterable(in_chunks(step, reader.digest, job.fitting.messages)))
-        picker, sequences = compose_out_of_fold(reader, digests, job.fitting)
+        summarised = in_chunks(step, reader.summarise, job.fitting.messages)
+        picker, sequences = compose_out_of_fold(reader, summarised, job.fitting)
         picker.save(folder)
         if not settings.views or settings.reads == "summary":
             return [sequences]
         # Reading a row in other ways keeps BERT from leaning on the title, or on salient clauses alone.
-        without_titles = [digest._replace(title=digest.title[:0]) for digest in digests]
+        without_titles = [each._replace(title=each.title[:0]) for each in summarised]
         _, untitled = compose_out_of_fold(reader, without_titles, job.fitting)
-        return [sequences, untitled, [vocabulary.join([d.title, d.body], settings.tokens) for d in digests]]
+        openings = [vocabulary.join([each.title, each.body], settings.tokens) for each in summarised]
+        return [sequences, untitled, openings]
 
     out_of_fold = fit_classifier(network, vocabulary, read, settings, job, folder / "classifier")
     return out_of_fold or job.predict_calibration(Ptr4Bert.load(folder, job.hardware))
@@ -84,10 +84,10 @@ def _fit_summariser(
 
 
 def compose_out_of_fold(
-    reader: Reader, digests: Sequence[Digest], rows: Dataset
+    reader: Reader, summarised: Sequence[Summarised], rows: Dataset
 ) -> tuple[ClausePicker, list[Ids]]:
     """The picker to serve with, and each row as read by a picker that never saw its label."""
-    buckets = [np.union1d(pair_buckets(digest.title), pair_buckets(digest.body)) for digest in digests]
+    buckets = [np.union1d(pair_buckets(each.title), pair_buckets(each.body)) for each in summarised]
     starts = np.cumsum([0, *map(len, buckets)])
     present = csr_array(
         (np.ones(starts[-1], np.float32), np.concatenate(buckets), starts), (len(rows), 1 << BITS)
@@ -97,7 +97,7 @@ def compose_out_of_fold(
     sequences: dict[int, Ids] = {}
     for fold in Folds(rows.groups, _FOLDS):
         picker = ClausePicker(salience(present[fold.fitted], rows.targets[fold.fitted]), stops)
-        sequences |= {row: reader.compose(digests[row], picker) for row in fold.held_out.tolist()}
+        sequences |= {row: reader.compose(summarised[row], picker) for row in fold.held_out.tolist()}
     return ClausePicker(salience(present, rows.targets), stops), [sequences[row] for row in range(len(rows))]
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -11,6 +10,7 @@ import torch
 
 from models.members.stacktext import FEATURES_FILE, Features, StackText
 from models.model import Prediction
+from models.networks import save_network
 from models.networks.stacknet import StackNet, StackShape
 from models.store.files import write_json
 from models.text.attributes import Attributes, measure
@@ -19,7 +19,8 @@ from schemas.message import DATE, Message
 from schemas.recipe import StackTextSettings
 from schemas.translatable import translatable
 from training.job import Job
-from training.neural.small_networks import common_tokens, fit_small_network, save_small_network
+from training.neural.export import export_classifier
+from training.neural.small_networks import common_tokens, fit_small_network
 from training.neural.vectors import fit_document_vectors
 from training.progress import in_chunks
 
@@ -38,15 +39,15 @@ def _fit(settings: StackTextSettings, job: Job, folder: Path, scratch: Path) -> 
     vectors.save(folder)
     read = partial(features.read, vectors)
     step = translatable("doc2vec", "Doc2Vec")
-    inferred = dict(zip(messages, chain.from_iterable(in_chunks(step, read, messages)), strict=True))
+    inferred = dict(zip(messages, in_chunks(step, read, messages), strict=True))
     sequences = [inferred[message] for message in job.fitting.messages]
 
     torch.manual_seed(job.recipe.seed)
     network = StackNet(StackShape(settings.dimension, settings.dropout, len(job.labels)))
     fit_small_network(network, sequences, settings, job, scratch)
-    return save_small_network(network, read(StackText.canaries), sequences, folder) | {
-        "frozen": features.attributes.frozen
-    }
+    save_network(network, folder)
+    facts = export_classifier(folder, read(StackText.canaries), sequences)
+    return facts | {"frozen": features.attributes.frozen}
 
 
 def fit_attributes(messages: Sequence[Message], supplied: Sequence[str]) -> Attributes:

@@ -117,13 +117,8 @@ class FineTuner:
         self._trained = min(layers, _trained_layers(settings, layers, self._device))
         self._depth = layers - self._trained
         precision = "bf16" if has_bf16(self._device) else "fp32"
-        log.info(
-            "Training %d of %d layers and the head on %s in %s",
-            self._trained,
-            layers,
-            self._device,
-            precision,
-        )
+        hardware = f"{self._device} in {precision}"
+        log.info("Training %d of %d layers and the head on %s", self._trained, layers, hardware)
         self._sequences = [sequence for view in views for sequence in view]
         if self._depth:
             for module in (encoder.embeddings, encoder.widen, encoder.layers[: self._depth]):

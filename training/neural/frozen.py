@@ -25,14 +25,8 @@ class FrozenStates:
         path, marker = scratch / "frozen.bin", scratch / "frozen.json"
         done = read_json(marker, int) if marker.exists() else 0
         bf16 = torch.autocast(self._device.type, torch.bfloat16, enabled=has_bf16(self._device))
-        with (
-            path.open("ab") as file,
-            ProgressBar(
-                translatable("frozen_layers", "Frozen layers"), len(sequences), done, "message"
-            ) as bar,
-            torch.no_grad(),
-            bf16,
-        ):
+        bar = ProgressBar(translatable("frozen_layers", "Frozen layers"), len(sequences), done, "message")
+        with bar, path.open("ab") as file, torch.no_grad(), bf16:
             file.truncate(int(self._bounds[done]) * network.shape.width * 2)
             for chunk in chunks(sequences[done:], 256):
                 for batch in chunks(chunk, 8 if self._device.type == "cpu" else 128):

@@ -1,4 +1,4 @@
-"""What the `network` and `stacktext` members share in training: choosing tokens, fitting and saving."""
+"""What the `network` and `stacktext` members share in training: choosing tokens, and fitting."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from models.model import Ids
-from models.networks import save_network
 from models.networks.packing import pad, send
 from models.networks.stacknet import StackNet
 from models.networks.text import TextNetwork
@@ -19,7 +18,6 @@ from schemas.errors import PaidanError
 from schemas.recipe import SmallNetworkSettings
 from schemas.translatable import translatable
 from training.job import Job
-from training.neural.export import export_classifier
 from training.neural.loop import Schedule, fit_network, has_bf16
 
 _STEPS_PER_EPOCH = 64  # what an automatic batch size aims at
@@ -85,10 +83,3 @@ def fit_small_network(
     )
     step = translatable("training", "Training")
     fit_network(step, network, loss, lengths, schedule, scratch / "checkpoint.safetensors")
-
-
-def save_small_network(
-    network: TextNetwork | StackNet, canaries: Sequence[Ids], sequences: Sequence[Ids], folder: Path
-) -> dict[str, object]:
-    save_network(network, folder)
-    return export_classifier(folder, canaries, sequences)

@@ -41,21 +41,17 @@ def judge(
 ) -> Verdict:
     verdict = Verdict()
     if dropped := sorted(current.labels - candidate.labels):
-        verdict.refusals.append(
-            translatable(
-                "label_dropped",
-                "It has no label {labels}, which {version} has.",
-                labels=tuple(dropped),
-                version=current.version,
-            )
+        reason = translatable(
+            "label_dropped",
+            "It has no label {labels}, which {version} has.",
+            labels=tuple(dropped),
+            version=current.version,
         )
+        verdict.refusals.append(reason)
     truth = np.array([row.label for row in rows], dtype=str)
     # A version with another target, or with a department since dropped, was doing another job.
-    rivals = [
-        each
-        for each in earlier
-        if each.target_accuracy == candidate.target_accuracy and each.labels <= candidate.labels
-    ]
+    same_target = [each for each in earlier if each.target_accuracy == candidate.target_accuracy]
+    rivals = [each for each in same_target if each.labels <= candidate.labels]
     _compare(verdict, "current", rows, truth, candidate, current, gate)
     if rivals:
         best = max(rivals, key=lambda each: ((each.predicted == truth).sum(), each.dispatched.sum()))
@@ -77,26 +73,24 @@ def _compare(
     from_files = np.array([row.origin == "file" for row in rows], dtype=bool)
     taken = np.isin(candidate.predicted, new) & ~np.isin(truth, new) & from_files
     if role == "current" and taken.sum() > MOST_TAKEN * len(rows):
-        verdict.doubts.append(
-            translatable(
-                "new_label_takes_rows",
-                "The new {labels} takes {taken} of {rows} rows from other departments.",
-                labels=tuple(new),
-                taken=int(taken.sum()),
-                rows=len(rows),
-            )
+        reason = translatable(
+            "new_label_takes_rows",
+            "The new {labels} takes {taken} of {rows} rows from other departments.",
+            labels=tuple(new),
+            taken=int(taken.sum()),
+            rows=len(rows),
         )
+        verdict.doubts.append(reason)
     if (count := int((~taken).sum())) < gate.min_rows:
         if role == "current":
-            verdict.doubts.append(
-                translatable(
-                    "too_few_rows",
-                    "Only {rows} labelled rows can judge it, and gate.min_rows is {min_rows}. "
-                    "Label more of the audit sample.",
-                    rows=count,
-                    min_rows=gate.min_rows,
-                )
+            reason = translatable(
+                "too_few_rows",
+                "Only {rows} labelled rows can judge it, and gate.min_rows is {min_rows}. "
+                "Label more of the audit sample.",
+                rows=count,
+                min_rows=gate.min_rows,
             )
+            verdict.doubts.append(reason)
         if not count:
             return
 
@@ -104,10 +98,8 @@ def _compare(
     lost, gained = was_right & ~is_right, is_right & ~was_right
     before = Scores(float(was_right.sum() / count), float(other.dispatched[~taken].mean()))
     after = Scores(float(is_right.sum() / count), float(candidate.dispatched[~taken].mean()))
-    mistakes = tuple(
-        _mistake(rows[index], str(candidate.predicted[index]))
-        for index in np.flatnonzero(lost)[:QUOTED_MISTAKES]
-    )
+    quoted = np.flatnonzero(lost)[:QUOTED_MISTAKES]
+    mistakes = tuple(_mistake(rows[index], str(candidate.predicted[index])) for index in quoted)
     verdict.comparisons.append(
         Comparison(
             version=other.version, role=role, rows=count, before=before, after=after,
@@ -137,29 +129,27 @@ def _compare(
         objections.append(reason)
     fewer = before.auto_share - after.auto_share > gate.dispatch_loss + ROUNDING
     if fewer and _earned(other, other.dispatched & ~taken, was_right, candidate.target_accuracy):
-        verdict.refusals.append(
-            translatable(
-                "dispatches_less",
-                "It dispatches {after:.1%}, against {before:.1%} for {against}.",
-                after=after.auto_share,
-                before=before.auto_share,
-                against=against,
-            )
+        reason = translatable(
+            "dispatches_less",
+            "It dispatches {after:.1%}, against {before:.1%} for {against}.",
+            after=after.auto_share,
+            before=before.auto_share,
+            against=against,
         )
+        verdict.refusals.append(reason)
     for label in sorted(other.labels):
         own = (truth == label) & ~taken
         if _clearly_worse(int(lost[own].sum()), int(gained[own].sum()), int(own.sum())):
-            verdict.refusals.append(
-                translatable(
-                    "worse_on_label",
-                    "It finds {after} of {rows} rows of {label}, against {before} for {against}.",
-                    after=int(is_right[own].sum()),
-                    rows=int(own.sum()),
-                    label=label,
-                    before=int(was_right[own].sum()),
-                    against=against,
-                )
+            reason = translatable(
+                "worse_on_label",
+                "It finds {after} of {rows} rows of {label}, against {before} for {against}.",
+                after=int(is_right[own].sum()),
+                rows=int(own.sum()),
+                label=label,
+                before=int(was_right[own].sum()),
+                against=against,
             )
+            verdict.refusals.append(reason)
 
 
 def _by_chance(lost: int, gained: int) -> bool:

@@ -69,8 +69,7 @@ def _verdict(
     def answers(version: str) -> Answers:
         classifier = Classifier.open(folder.path, device, version=version)
         step = translatable("judging", "Judging {version}", version=version)
-        batches = in_chunks(step, classifier.decide, [row.message for row in rows])
-        decisions = [decision for batch in batches for decision in batch]
+        decisions = in_chunks(step, classifier.decide, [row.message for row in rows])
         return Answers(
             version,
             frozenset(rename.get(label, label) for label in classifier.labels),

@@ -63,24 +63,22 @@ def _labels(
         if label in known:
             continue
         if not has_route(label):
-            notes.append(
-                translatable(
-                    "label_has_no_route",
-                    "{rows} rows labelled {label} are kept, and left out until it has a route.",
-                    rows=count,
-                    label=label,
-                )
+            note = translatable(
+                "label_has_no_route",
+                "{rows} rows labelled {label} are kept, and left out until it has a route.",
+                rows=count,
+                label=label,
             )
+            notes.append(note)
         elif count < least:
-            notes.append(
-                translatable(
-                    "label_has_few_rows",
-                    "{rows} rows labelled {label} are kept, and left out until there are {least}.",
-                    rows=count,
-                    label=label,
-                    least=least,
-                )
+            note = translatable(
+                "label_has_few_rows",
+                "{rows} rows labelled {label} are kept, and left out until there are {least}.",
+                rows=count,
+                label=label,
+                least=least,
             )
+            notes.append(note)
         else:
             labels.add(label)
     return labels, notes

@@ -50,7 +50,8 @@ def command(
         print_evaluation_json(evaluation, overlap)
     else:
         print_evaluation(evaluation)
-    print_warnings(evaluation, overlap)
+    for caution in wording.cautions(evaluation, overlap):
+        print(f"Warning: {printable(str(caution))}", file=sys.stderr)
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -92,8 +93,3 @@ def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
         "training_overlap": overlap,
     }
     print(msgspec.json.encode(msgspec.structs.asdict(evaluation.metrics) | about).decode())
-
-
-def print_warnings(evaluation: Evaluation, overlap: Overlap) -> None:
-    for caution in wording.cautions(evaluation, overlap):
-        print(f"Warning: {printable(str(caution))}", file=sys.stderr)

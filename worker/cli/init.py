@@ -56,9 +56,8 @@ def department_topics(labels: Iterable[str]) -> dict[str, str]:
     """交通运输 becomes dept.jiao-tong-yun-shu. Hyphens join words, since Kafka takes . and _ for alike."""
     routes: dict[str, str] = {}
     for label in labels:
-        spelled = (
-            unicodedata.normalize("NFKD", " ".join(lazy_pinyin(label))).encode("ascii", "ignore").decode()
-        )
+        sounds = unicodedata.normalize("NFKD", " ".join(lazy_pinyin(label)))
+        spelled = sounds.encode("ascii", "ignore").decode()
         topic = base = "dept." + ("-".join(re.findall("[a-z0-9]+", spelled.lower()))[:200] or "label")
         number = 1
         while topic in routes.values():  # labels that sound alike are still different departments

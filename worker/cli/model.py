@@ -1,6 +1,5 @@
 """`paidan model`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,9 +15,24 @@ command = typer.Typer(no_args_is_help=True)
 
 
 @command.command("list")
-def list_versions(folder: Folder) -> None:
+def list_versions(path: Folder) -> None:
     """List the versions, oldest first, and who made each one current."""
-    print_versions(folder)
+    folder = ModelFolder(path)
+    current, history, reports = folder.current(), folder.history(), RunReports(folder)
+    states = version_states(folder, map(reports.read, reports.runs()))
+    rows = []
+    for manifest in folder.versions():
+        gate = manifest.metrics.get("gate")
+        scores = [f"{gate.accuracy:.1%}", f"{gate.auto_share:.1%}"] if gate else ["", ""]
+        size = f"{sum(manifest.rows.values()):,}"
+        rows.append([manifest.version, manifest.recipe_name, size, *scores, states.get(manifest.version, "")])
+    print_table(["Version", "Recipe", "Rows", "Gate accuracy", "Dispatched", ""], rows)
+    if current not in [row[0] for row in rows]:
+        problem = f"The current version, {current}, is missing or damaged. Roll back, or promote another."
+        print(printable(problem))
+    print()
+    for move in history.moves:
+        print(printable(f"{move.time}  {move.action:8}  {move.version}  by {move.by}"))
 
 
 @command.command()
@@ -42,25 +56,3 @@ def rollback(folder: Folder, path: ConfigFile = DEFAULT_CONFIG, by: By = None) -
     """Go back to the version that was current before. Running workers swap to it."""
     check = route_check(folder, config_using(folder, path))
     print(f"{ModelFolder(folder).rollback(by or this_user(), check)} is current again.")
-
-
-def print_versions(path: Path) -> None:
-    folder = ModelFolder(path)
-    current, history, reports = folder.current(), folder.history(), RunReports(folder)
-    states = version_states(folder, map(reports.read, reports.runs()))
-    rows = []
-    for manifest in folder.versions():
-        gate = manifest.metrics.get("gate")
-        scores = [f"{gate.accuracy:.1%}", f"{gate.auto_share:.1%}"] if gate else ["", ""]
-        size = f"{sum(manifest.rows.values()):,}"
-        rows.append([manifest.version, manifest.recipe_name, size, *scores, states.get(manifest.version, "")])
-    print_table(["Version", "Recipe", "Rows", "Gate accuracy", "Dispatched", ""], rows)
-    if current not in [row[0] for row in rows]:
-        print(
-            printable(
-                f"The current version, {current}, is missing or damaged. Roll back, or promote another."
-            )
-        )
-    print()
-    for move in history.moves:
-        print(printable(f"{move.time}  {move.action:8}  {move.version}  by {move.by}"))

@@ -50,9 +50,8 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 def headline(metrics: Metrics) -> str:
     dispatch = "everything goes to review"
     if metrics.auto_accuracy is not None:
-        dispatch = (
-            f"{metrics.auto_share:.1%} dispatched automatically, at {metrics.auto_accuracy:.1%} accuracy"
-        )
+        share, accuracy = metrics.auto_share, metrics.auto_accuracy
+        dispatch = f"{share:.1%} dispatched automatically, at {accuracy:.1%} accuracy"
     escalated = f"; {metrics.escalated_share:.0%} escalated" if metrics.escalated_share else ""
     return (
         f"{metrics.rows:,} rows: accuracy {metrics.accuracy:.1%}, macro-F1 {metrics.macro_f1:.3f}; "

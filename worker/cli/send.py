@@ -37,7 +37,7 @@ def command(
     name = config.choose(stream)
     with naming_bad_rows("were not sent. All others were.") as on_bad_row:
         sent = asyncio.run(send_rows(config, name, read_rows(file, on_bad_row, layout)))
-        print(f"Sent {sent:,} messages to {config.streams[name].topic}.")
+        print(f"Sent {sent:,} {'message' if sent == 1 else 'messages'} to {config.streams[name].topic}.")
 
 
 async def send_rows(config: Config, name: str, rows: Iterable[Row]) -> int:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
@@ -17,18 +18,34 @@ from models.text.clusters import headline
 from schemas.config import Config
 from schemas.console import Account, ActionKind
 from schemas.errors import PaidanError
-from schemas.translatable import Text, translatable
+from schemas.translatable import Text, Translatable, translatable
 from training.wording import Language, load_templates, translate
 from worker.console.accounts import Accounts
 from worker.console.background import BackgroundProcess
 from worker.console.sessions import Sessions, derived
-from worker.console.stream_state import StreamState
-from worker.console.times import clock, duration
+from worker.console.stream_state import Retrain, StreamState
 from worker.state.actions import ActionLog
+from worker.state.redis import DAY, HOUR
 
 STATIC = Path(__file__).with_name("static")
 SESSION_COOKIE, SIGN_IN_COOKIE, LANGUAGE_COOKIE = "paidan-session", "paidan-sign-in", "paidan-language"
 NOT_FOUND = translatable("not_found", "There is no such stream, version or report.")
+
+
+def duration(seconds: float) -> Translatable:
+    if seconds >= 2 * DAY:
+        return translatable("days", "{count:,} days", count=int(seconds // DAY))
+    if seconds >= 2 * HOUR:
+        return translatable("hours", "{count:,} h", count=int(seconds // HOUR))
+    if seconds >= 60:
+        return translatable("minutes", "{count:,} min", count=int(seconds // 60))
+    return translatable("seconds", "{count:,} s", count=max(0, int(seconds)))
+
+
+def clock(moment: float | str, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    """In the sidecar's time zone."""
+    parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment)
+    return parsed.astimezone().strftime(pattern)
 
 
 @cache
@@ -53,15 +70,17 @@ class HttpError(PaidanError):
         self.status = status
 
 
-@dataclass(frozen=True)
 class ConsoleApp:
-    config: Config
-    streams: dict[str, StreamState]
-    accounts: Accounts
-    sessions: Sessions
-    actions: ActionLog
-    model: BackgroundProcess
-    failing: Callable[[], Sequence[Text]]
+    def __init__(
+        self, client: Any, config: Config, retrain: dict[str, Retrain], failing: Callable[[], Sequence[Text]]
+    ) -> None:
+        self.config, self.failing = config, failing
+        self.accounts, self.actions = Accounts(config.console), ActionLog(config.console)
+        self.sessions, self.model = Sessions(client, config), BackgroundProcess()
+        clustering = BackgroundProcess(config.learning.niceness)
+        self.streams = {
+            name: StreamState(client, config, name, retrain[name], clustering) for name in retrain
+        }
 
 
 @dataclass

@@ -16,7 +16,7 @@ from worker.console.review_records import correction_of, event_of, routed_in
 from worker.kafka.clients import Offsets, deadline, open_admin, open_consumer
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.kafka.reading import find, read_between, read_bounds
-from worker.state.desk import AT_ONCE, Desk, Due, Offered, Progress, Settled
+from worker.state.desk import AT_ONCE, Desk, Due, Offered, ReadStep, Settled
 from worker.stream.deliveries import portal_headers
 
 log = logging.getLogger(__name__)
@@ -71,9 +71,8 @@ class ReviewFeed:
         return {each: ends[each] for each in sorted(ends, key=lambda each: topics.index(each.topic))}
 
     async def _expire(self, partition: TopicPartition, below: int) -> None:
-        if partition.topic == self._stream.review_topic and (
-            lost := await self.desk.expire(partition.partition, below)
-        ):
+        in_review = partition.topic == self._stream.review_topic
+        if in_review and (lost := await self.desk.expire(partition.partition, below)):
             log.error("Kafka deleted unreviewed messages", extra={"stream": self.desk.name, "messages": lost})
 
     async def _catch_up(self, forgotten: Collection[str]) -> bool:
@@ -88,11 +87,11 @@ class ReviewFeed:
             async with aclosing(read_between(self._reader, self._kafka, *span)) as runs:
                 async for run in runs:
                     for records in chunks(run, AT_ONCE):
-                        step = Progress(epoch, field, at, records[-1].offset + 1)
+                        step = ReadStep(epoch, field, at, records[-1].offset + 1)
                         if not await self.desk.record(self._events(records, forgotten), step):
                             return False
                         at = step.end
-            if at != end and not await self.desk.record([], Progress(epoch, field, at, end)):
+            if at != end and not await self.desk.record([], ReadStep(epoch, field, at, end)):
                 return False
             await self._expire(partition, first)
         return True
@@ -123,10 +122,8 @@ class ReviewFeed:
                 await self.desk.lose(id)
                 log.error("a reviewed message has left the review topic", extra={"stream": name, "id": id})
             elif record and id not in forgotten:
-                value, headers = (
-                    encode(correction_of(original, choice, stream)),
-                    portal_headers(record.headers),
-                )
+                value = encode(correction_of(original, choice, stream))
+                headers = portal_headers(record.headers)
                 outgoing.append(Outgoing(stream.corrections_topic, original.id.encode(), value, headers))
         # A choice leaves the outbox only when its correction is read back from the topic.
         if await self._publisher.publish(outgoing):

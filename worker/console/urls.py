@@ -1,21 +1,11 @@
 """The console's addresses, and who may use each."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
-
 from aiohttp import web
 
-from schemas.config import Config
-from schemas.translatable import Text
 from training.wording import LANGUAGE_TAGS
-from worker.console.accounts import Accounts
-from worker.console.background import BackgroundProcess
 from worker.console.middleware import Access, Page, add_headers, handler
 from worker.console.pages import actions, models, overview, review, rising, sign_in, trial
 from worker.console.request import STATIC, ConsoleApp, templates
-from worker.console.sessions import Sessions
-from worker.console.stream_state import Retrain, StreamState
-from worker.state.actions import ActionLog
 
 STREAM = "/streams/{stream}"
 DESK = STREAM + "/{kind:review|audit}"
@@ -45,17 +35,6 @@ URLS: list[tuple[str, str, Page, Access]] = [
     ("POST", f"{STREAM}/rollback", models.rollback, "operator"),
     ("GET", f"{STREAM}/actions", actions.show, "operator"),
 ]
-
-
-def new_console(
-    client: Any, config: Config, retrainers: Mapping[str, Retrain], failing: Callable[[], Sequence[Text]]
-) -> ConsoleApp:
-    clustering = BackgroundProcess(config.learning.niceness)
-    streams = {name: StreamState(client, config, name, retrainers[name], clustering) for name in retrainers}
-    accounts, actions = Accounts(config.console), ActionLog(config.console)
-    return ConsoleApp(
-        config, streams, accounts, Sessions(client, config), actions, BackgroundProcess(), failing
-    )
 
 
 def mount(app: ConsoleApp, application: web.Application) -> None:

@@ -87,15 +87,14 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
     except (KafkaError, TimeoutError) as error:
         reason = heard.buffer[-1].getMessage() if heard.buffer else str(error) or "no answer"
         await close(client)
-        raise PaidanError(
-            translatable(
-                "kafka_unreachable",
-                "Cannot connect to Kafka at {address} ({reason}). "
-                "Check that it is running, and the [kafka] settings.",
-                address=kafka.bootstrap,
-                reason=reason,
-            )
-        ) from None
+        reason = translatable(
+            "kafka_unreachable",
+            "Cannot connect to Kafka at {address} ({reason}). "
+            "Check that it is running, and the [kafka] settings.",
+            address=kafka.bootstrap,
+            reason=reason,
+        )
+        raise PaidanError(reason) from None
     except asyncio.CancelledError:
         await close(client)
         raise
@@ -106,9 +105,8 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
 
 async def close(client: Any) -> None:
     """Whatever mattered was awaited before this, and with the broker down closing would never end."""
-    closing = asyncio.create_task(
-        client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop()
-    )
+    stop = client.close if isinstance(client, AIOKafkaAdminClient) else client.stop
+    closing = asyncio.create_task(stop())
     await asyncio.wait([closing], timeout=CLOSE_SECONDS)  # aiokafka can swallow a timeout's cancellation
     if closing.done():
         with suppress(KafkaError, asyncio.CancelledError):

@@ -18,8 +18,9 @@ from redis import RedisError
 from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.translatable import Translatable, translatable
+from worker.console.request import ConsoleApp
 from worker.console.stream_state import StreamState
-from worker.console.urls import mount, new_console
+from worker.console.urls import mount
 from worker.kafka.clients import deadline, open_admin
 from worker.kafka.topics import partitions_of
 from worker.process.logs import start_logging
@@ -56,7 +57,7 @@ class Sidecar:
         self._maintenances = [Maintenance(client, path, config, name) for name in live]
         self._failing: dict[str, Translatable] = {}  # by the job's English name
         retrainers = {each.name: each.retrain for each in self._maintenances}
-        self._console = new_console(
+        self._console = ConsoleApp(
             client, config, retrainers, lambda: sorted(self._failing.values(), key=str)
         )
         departments = {topic for stream in live.values() for topic in stream.department_topics}

@@ -48,13 +48,12 @@ def retraining_lock(folder: ModelFolder) -> Iterator[BinaryIO]:
     try:
         lock = folder.locked("retraining")
     except BlockingIOError:
-        raise Busy(
-            translatable(
-                "already_running",
-                "A retraining is running already. Its log is in {folder}.",
-                folder=str(folder.path / "reports"),
-            )
-        ) from None
+        text = translatable(
+            "already_running",
+            "A retraining is running already. Its log is in {folder}.",
+            folder=str(folder.path / "reports"),
+        )
+        raise Busy(text) from None
     with lock:
         reports = RunReports(folder)
         for report in _running(reports):

@@ -107,15 +107,8 @@ async def submit_audits(config: Config, name: str, labels: Mapping[str, str], by
         )
     async with open_redis(config) as client:
         sample = {row.id: row for row in await AuditSample(client, config, name).find(list(labels))}
-    records = [
-        Outgoing(
-            stream.corrections_topic,
-            AUDIT_KEY + id.encode(),
-            encode(replace(sample[id], label=label, by=mask_numbers(by), time=time.time())),
-        )
-        for id, label in labels.items()
-        if id in sample
-    ]
+    rows = [replace(row, label=labels[row.id], by=mask_numbers(by), time=time.time()) for row in sample.values()]
+    records = [Outgoing(stream.corrections_topic, AUDIT_KEY + row.id.encode(), encode(row)) for row in rows]
     async with Publisher(config.kafka) as publisher:
         if await publisher.publish(records):
             raise PaidanError(f"{stream.corrections_topic} refuses a label. Raise its max.message.bytes.")

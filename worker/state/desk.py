@@ -41,7 +41,7 @@ class Due(NamedTuple):
     choice: Choice
 
 
-class Progress(NamedTuple):
+class ReadStep(NamedTuple):
     """A step in reading one partition. The epoch changes when Redis is wiped."""
 
     epoch: str
@@ -134,7 +134,7 @@ class Desk(StreamStore):
         epoch = found.pop(b"epoch").decode()
         return epoch, {field.decode(): int(offset) for field, offset in found.items()}
 
-    async def record(self, events: Sequence[Offered | Settled], progress: Progress | None = None) -> bool:
+    async def record(self, events: Sequence[Offered | Settled], progress: ReadStep | None = None) -> bool:
         """Repeats and order make no difference. False if another sidecar, or a wipe, came in between."""
         values: list[object] = []
         for each in events:
@@ -142,7 +142,7 @@ class Desk(StreamStore):
                 values += ["offer", each.card.id, encode(each.entry), encode(each.card)]
             else:
                 values += ["settle", *each]
-        return bool(await self._run("record", *(progress or Progress("", "", 0, 0)), *values))
+        return bool(await self._run("record", *(progress or ReadStep("", "", 0, 0)), *values))
 
     async def lease(self) -> list[Due]:
         """The choices to send now. Each is due again soon, unless it has been recorded as settled."""

@@ -29,15 +29,14 @@ def connect_redis(config: Config) -> Any:
 
 def redis_failure(config: Config, error: RedisError) -> PaidanError:
     # Only the kind: redis-py quotes a failed command, and commands hold messages.
-    return PaidanError(
-        translatable(
-            "redis_failed",
-            "Redis at {url} failed ({kind}). "
-            "Check that it is running and has memory to spare, and the [redis] settings.",
-            url=str(config.redis.url),
-            kind=type(error).__name__,
-        )
+    reason = translatable(
+        "redis_failed",
+        "Redis at {url} failed ({kind}). "
+        "Check that it is running and has memory to spare, and the [redis] settings.",
+        url=str(config.redis.url),
+        kind=type(error).__name__,
     )
+    return PaidanError(reason)
 
 
 @asynccontextmanager

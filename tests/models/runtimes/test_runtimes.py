@@ -8,9 +8,8 @@ from models.classifier import Classifier
 from models.members.bert import read_start
 from models.networks import load_network, save_network
 from models.runtimes import Hardware
-from models.runtimes.batching import by_token_budget, in_batches
 from models.runtimes.cuda import HalfNetwork
-from models.runtimes.plain import classify, summarise
+from models.runtimes.plain import by_token_budget, classify, in_batches, summarise
 from models.runtimes.reference import check_against_fp32, relative_error
 from models.store.folder import ModelFolder
 from models.text.tokens import Vocabulary

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.combiners import Pool, Vote
-from models.combiners.winners import put_first
+from models.combiners.pool import put_first
 from models.model import softmax
 from schemas.recipe import EnsembleSettings, LinearSettings, Recipe
 from training.calibration.confidence import fit_with_prior

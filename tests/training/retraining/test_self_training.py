@@ -9,7 +9,7 @@ from schemas.message import Message
 from tests.support import toy
 from training.data.shares import Labelled, TrainingData, split_rows
 from training.neural import fine_tuning
-from training.retraining.selection import by_confidence, by_cosine, sentence_vectors
+from training.retraining.self_training import by_confidence, by_cosine, sentence_vectors
 from training.train import train
 
 

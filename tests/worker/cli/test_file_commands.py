@@ -64,7 +64,7 @@ def test_send_puts_a_tables_rows_into_the_stream_and_names_those_it_could_not(ci
     city.create()
     (tmp_path / "a.csv").write_text(f"工单编号,内容,区县\n1,,西区\n{ID},路灯不亮,东区\n", encoding="gb18030")
     shown = paidan("send", "a.csv", code=1)
-    assert "Sent 1 messages" in shown and "a.csv, row 2" in shown
+    assert "Sent 1 message to" in shown and "a.csv, row 2" in shown
     (sent,) = contents(city, city.stream.topic)
     assert json.loads(sent.value()) == {"id": str(ID), "text": "路灯不亮", "区县": "东区"}
 

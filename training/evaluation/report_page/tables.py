@@ -49,11 +49,8 @@ class Mistake(NamedTuple):
 
 
 def departments(evaluation: Evaluation, pairs: Pairs) -> list[Department]:
-    sent = [
-        (label, d.label)
-        for label, d in zip(evaluation.truth, evaluation.decisions, strict=True)
-        if not d.review
-    ]
+    decided = zip(evaluation.truth, evaluation.decisions, strict=True)
+    sent = [(label, decision.label) for label, decision in decided if not decision.review]
     own, received = Counter(label for label, _ in sent), Counter(label for _, label in sent)
     rightly = Counter(label for label, chosen in sent if label == chosen)
     chosen = {label for _, label in pairs}

@@ -4,22 +4,16 @@ from schemas.translatable import Translatable, translatable
 from training.evaluation.evaluate import Evaluation, Overlap
 
 FIGURES = {
-    each.code: each
-    for each in (
-        translatable("auto_share", "Dispatched"),
-        translatable("auto_accuracy", "Right when dispatched"),
-        translatable("accuracy", "Accuracy"),
-        translatable("top3_accuracy", "Top-3 accuracy"),
-        translatable("macro_f1", "Macro-F1"),
-    )
+    "auto_share": translatable("auto_share", "Dispatched"),
+    "auto_accuracy": translatable("auto_accuracy", "Right when dispatched"),
+    "accuracy": translatable("accuracy", "Accuracy"),
+    "top3_accuracy": translatable("top3_accuracy", "Top-3 accuracy"),
+    "macro_f1": translatable("macro_f1", "Macro-F1"),
 }
 REVIEW_REASONS = {
-    each.code: each
-    for each in (
-        translatable("unsure", "The model is unsure"),
-        translatable("off_topic", "It is on no department's subject"),
-        translatable("little_evidence", "Its department has too little evidence"),
-    )
+    "unsure": translatable("unsure", "The model is unsure"),
+    "off_topic": translatable("off_topic", "It is on no department's subject"),
+    "little_evidence": translatable("little_evidence", "Its department has too little evidence"),
 }
 UNKNOWN_TAG = translatable("unknown", "unknown to the model")
 UNPROVEN_TAG = translatable("unproven", "always reviewed")
@@ -49,12 +43,11 @@ def cautions(evaluation: Evaluation, overlap: Overlap) -> list[Translatable]:
         names = [label for label, _ in unknown.most_common(_NAMED_LABELS)]
         if len(unknown) > _NAMED_LABELS:
             names.append("…")
-        found.append(
-            translatable(
-                "unknown",
-                "{rows:,} row(s) have a label that the model does not know, and count as mistakes: {labels}.",
-                rows=unknown.total(),
-                labels=tuple(names),
-            )
+        note = translatable(
+            "unknown",
+            "{rows:,} row(s) have a label that the model does not know, and count as mistakes: {labels}.",
+            rows=unknown.total(),
+            labels=tuple(names),
         )
+        found.append(note)
     return found

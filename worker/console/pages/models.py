@@ -66,13 +66,12 @@ def _as_it_was_shown(request: Request) -> Check:
 
     def check(manifest: Manifest) -> None:
         if folder.current() != request.query("current"):
-            raise PaidanError(
-                translatable(
-                    "page_outdated",
-                    "{version} became current after that page was shown. Look again.",
-                    version=folder.current(),
-                )
+            reason = translatable(
+                "page_outdated",
+                "{version} became current after that page was shown. Look again.",
+                version=folder.current(),
             )
+            raise PaidanError(reason)
         route_check(folder.path, request.app.config)(manifest)
 
     return check

@@ -99,16 +99,12 @@ async def hold(request: Request) -> web.Response:
 
 
 async def waiting(request: Request) -> web.Response:
-    desk, start, sought = (
-        request.stream.desks["review"],
-        request.number("start"),
-        request.query("find").strip(),
-    )
-    ids = (
-        list(await desk.among_waiting([sought, masked_id(sought)]))
-        if sought
-        else await desk.waiting(start, PAGE_SIZE)
-    )
+    desk = request.stream.desks["review"]
+    start, sought = request.number("start"), request.query("find").strip()
+    if sought:
+        ids = list(await desk.among_waiting([sought, masked_id(sought)]))
+    else:
+        ids = await desk.waiting(start, PAGE_SIZE)
     return await request.page(
         "waiting",
         cards=await desk.cards(ids),

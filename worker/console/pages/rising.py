@@ -16,17 +16,15 @@ async def show(request: Request) -> web.Response:
     fresh_for = request.app.config.sidecar.interval_seconds * (FRESH_TICKS if found and found.issues else 1)
     if stream.recent.seconds and (not found or time.time() - found.time > fresh_for):
         await finding.refresh()
-    issues = sorted(
-        found.issues if found else (), key=lambda each: -(len(each.ids) if by_size else each.rise)
-    )
-    shown = issues[start : start + PAGE_SIZE]
+    issues = found.issues if found else ()
+    ranked = sorted(issues, key=lambda each: len(each.ids) if by_size else each.rise, reverse=True)
+    shown = ranked[start : start + PAGE_SIZE]
     typical = await stream.recent.find([id for each in shown for id in each.ids[:2]])
+    with_rows = [(each, [typical[id] for id in each.ids[:2] if id in typical]) for each in shown]
     return await request.page(
         "rising",
         found=found,
-        issues=[
-            (each, rows) for each in shown if (rows := [typical[i] for i in each.ids[:2] if i in typical])
-        ],
+        issues=[(issue, rows) for issue, rows in with_rows if rows],
         by_size=by_size,
         start=start,
         size=PAGE_SIZE,

@@ -24,17 +24,14 @@ async def show(request: Request, status: int = 200, problem: Text = "") -> web.R
 
 
 async def sign_in(request: Request) -> web.Response:
-    app, name = request.app, request.form.get("name", "").strip()
+    app, name, address = request.app, request.form.get("name", "").strip(), request.http.remote or ""
     try:
-        token = await app.sessions.start(name, request.form.get("password", ""), request.http.remote or "")
+        token = await app.sessions.start(name, request.form.get("password", ""), address)
     except TooManyAttempts:
         return await show(request, 429, LOCKED)
     # A name that has no account is not recorded: it may be a password typed in the wrong box.
-    account = app.accounts.all().get(name)
-    if account:
-        await request.record(
-            "sign_in" if token else "sign_in_failed", detail=request.http.remote or "", by=name
-        )
+    if name in app.accounts.all():
+        await request.record("sign_in" if token else "sign_in_failed", detail=address, by=name)
     if not token:
         return await show(request, 403, WRONG)
     response = redirect("/")
