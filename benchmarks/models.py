@@ -29,7 +29,7 @@ from models.store.folder import ModelFolder
 from schemas.message import Message
 from schemas.recipe import DEFAULT_ENCODER
 from training.calibration.thresholds import review_threshold
-from training.data.shares import Labelled, TrainingData, split_rows
+from training.data.shares import Labelled, TrainingData, rows_from_files, split_rows
 from training.evaluation.metrics import score
 from training.job import Job
 
@@ -50,7 +50,9 @@ def failing_alone(what: object) -> Iterator[None]:
 
 
 def read(table: str, share: str, options: argparse.Namespace) -> Sequence[Labelled]:
-    rows = TrainingData.read([options.data / TABLES[table].data / f"{share}.jsonl.gz"]).labelled
+    rows = TrainingData.of(
+        rows_from_files([options.data / TABLES[table].data / f"{share}.jsonl.gz"], [])
+    ).labelled
     return rows[:: max(1, len(rows) // options.rows)] if options.rows else rows
 
 

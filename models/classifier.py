@@ -34,16 +34,10 @@ def decisions(
     reasons = np.select(
         [prediction.off_topic, little_evidence, unsure], ["off_topic", "little_evidence", "unsure"], ""
     )
+    columns = names.tolist(), confidences.tolist(), prediction.decided_by, prediction.summaries
     return [
         Decision(top[0], sure[0], bool(reason), tuple(map(Candidate, top, sure)), by, summary, reason or None)
-        for top, sure, by, summary, reason in zip(
-            names.tolist(),
-            confidences.tolist(),
-            prediction.decided_by,
-            prediction.summaries,
-            reasons.tolist(),
-            strict=True,
-        )
+        for top, sure, by, summary, reason in zip(*columns, reasons.tolist(), strict=True)
     ]
 
 

@@ -46,11 +46,8 @@ def retrain(
 
     data = TrainingData.of(rows)
     made_of = fingerprint(data)
-    same = [
-        each
-        for each in folder.versions()
-        if each.data_fingerprint == made_of and msgspec.convert(each.recipe, Recipe) == recipe
-    ]
+    same_data = [each for each in folder.versions() if each.data_fingerprint == made_of]
+    same = [each for each in same_data if msgspec.convert(each.recipe, Recipe) == recipe]
     if current in same:
         reason = translatable("nothing_new", "There is nothing new to learn from.")
         return replace(report, outcome="unchanged", reasons=(reason,))

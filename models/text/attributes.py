@@ -22,13 +22,11 @@ FIXED_POINT = 4096  # the runtimes carry whole numbers, so features travel as mu
 
 
 def measure(messages: Sequence[Message], frozen: dict[str, float]) -> NDArray[np.float64]:
-    return np.array(
-        [
-            [len(message.title), len(message.text)]
-            + [frozen[name] if name in frozen else _supplied(message, name) for name in DAY_ATTRIBUTES]
-            for message in messages
-        ]
-    )
+    rows = []
+    for message in messages:
+        of_the_day = [frozen[name] if name in frozen else _supplied(message, name) for name in DAY_ATTRIBUTES]
+        rows.append([len(message.title), len(message.text), *of_the_day])
+    return np.array(rows)
 
 
 def _supplied(message: Message, name: str) -> float:

@@ -57,9 +57,8 @@ class Vocabulary:
     def join(self, parts: Sequence[Ids], limit: int) -> Ids:
         """[CLS] part [SEP] part [SEP], with empty parts left out and the end cut to fit."""
         end = [self.markers.end]
-        body = np.concatenate(
-            [[self.markers.start], *(ids for part in parts if len(part) for ids in (part, end))]
-        )
+        pieces = [ids for part in parts if len(part) for ids in (part, end)]
+        body = np.concatenate([[self.markers.start], *pieces])
         return np.concatenate([body[: max(1, min(len(body), limit) - 1)], end])
 
     def spell(self, summary: Decoded, source: Tokens) -> str:

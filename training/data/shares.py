@@ -38,10 +38,6 @@ class TrainingData:
     unlabelled: Sequence[Message] = ()
 
     @classmethod
-    def read(cls, files: Sequence[Path], unlabelled: Sequence[Path] = ()) -> Self:
-        return cls.of(rows_from_files(files, unlabelled))
-
-    @classmethod
     def of(cls, rows: Sequence[StoredRow]) -> Self:
         def labelled(*origins: Origin) -> list[Labelled]:
             return [

@@ -84,10 +84,8 @@ def _dated_shares(examples: Dataset) -> dict[int, ShareName]:
             'Add it, or set hold_out = "hash" in the recipe.'
         ) from None
     later = 1 - np.sort(days).searchsorted(days, side="right") / len(days)
-    return {
-        group: _share_at(position)
-        for position, group in sorted(zip(later, examples.groups.tolist(), strict=True), reverse=True)
-    }
+    earliest_first = sorted(zip(later, examples.groups.tolist(), strict=True), reverse=True)
+    return {group: _share_at(position) for position, group in earliest_first}
 
 
 def _share_at(position: float, calibration: float = CALIBRATION, gate: float = GATE) -> ShareName:

@@ -56,9 +56,6 @@ def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overla
     # The shares also remember rows that only an earlier version had.
     if seen and (stored := RowStore(folder).load(version)):
         seen &= {digest(row.message) for row in stored if row.label}
-    others = [
-        decision.label == label
-        for name, decision, label in zip(digests, evaluation.decisions, evaluation.truth, strict=True)
-        if name not in seen
-    ]
+    decided = zip(digests, evaluation.decisions, evaluation.truth, strict=True)
+    others = [decision.label == label for name, decision, label in decided if name not in seen]
     return Overlap(len(digests) - len(others), sum(others) / len(others) if others else None)

@@ -71,10 +71,8 @@ def dispatch_curve(decisions: Sequence[Decision], truth: Sequence[str]) -> Curve
 def calibration_bins(decisions: Sequence[Decision], truth: Sequence[str]) -> list[Bin]:
     confidence, correct = _outcomes(decisions, truth)
     tenth = (confidence * _BINS).astype(int).clip(max=_BINS - 1)
-    return [
-        Bin(int(inside.sum()), int(correct[inside].sum()), float(confidence[inside].mean()))
-        for inside in (tenth == each for each in np.unique(tenth))
-    ]
+    bins = [tenth == each for each in np.unique(tenth)]
+    return [Bin(int(rows.sum()), int(correct[rows].sum()), float(confidence[rows].mean())) for rows in bins]
 
 
 def confusion(decisions: Sequence[Decision], truth: Sequence[str]) -> Counter[tuple[str, str]]:

@@ -89,9 +89,8 @@ def compose_out_of_fold(
     """The picker to serve with, and each row as read by a picker that never saw its label."""
     buckets = [np.union1d(pair_buckets(each.title), pair_buckets(each.body)) for each in summarised]
     starts = np.cumsum([0, *map(len, buckets)])
-    present = csr_array(
-        (np.ones(starts[-1], np.float32), np.concatenate(buckets), starts), (len(rows), 1 << BITS)
-    )
+    ones = np.ones(starts[-1], np.float32)
+    present = csr_array((ones, np.concatenate(buckets), starts), (len(rows), 1 << BITS))
     stops = _clause_stops(reader.vocabulary)
 
     sequences: dict[int, Ids] = {}

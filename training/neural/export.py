@@ -54,11 +54,8 @@ def export_classifier(folder: Path, canaries: Sequence[Ids], rows: Sequence[Ids]
         log.warning("int8 strays from fp32 with this network, so CPUs will serve it in fp32, more slowly")
         _write(graph, "fp32", folder)
     agreement = float(np.mean(logits.argmax(axis=1) == plain.argmax(axis=1)))
-    return {
-        "cpu_precision": "int8" if fits else "fp32",
-        "int8_logit_error": error,
-        "int8_agreement": agreement,
-    }
+    precision = "int8" if fits else "fp32"
+    return {"cpu_precision": precision, "int8_logit_error": error, "int8_agreement": agreement}
 
 
 class _OneMessage(nn.Module):

@@ -168,10 +168,6 @@ def _schedule(
         rate, size = min(2e-4, 5e-4 / trained_layers), min(64, max(16, rows // 250))
     else:
         rate, size = HEAD_LEARNING_RATE, min(HEAD_BATCH_SIZE, max(4, rows // 64))
-    return Schedule(
-        settings.epochs,
-        size if settings.batch_size == "auto" else settings.batch_size,
-        rate if settings.learning_rate == "auto" else settings.learning_rate,
-        seed,
-        has_bf16(device),
-    )
+    size = size if settings.batch_size == "auto" else settings.batch_size
+    rate = rate if settings.learning_rate == "auto" else settings.learning_rate
+    return Schedule(settings.epochs, size, rate, seed, has_bf16(device))

@@ -33,11 +33,8 @@ def fit_document_vectors(
     documents: Sequence[Sequence[str]], words: list[str], settings: StackTextSettings, seed: int
 ) -> DocumentVectors:
     """Only the given words are learnt."""
-    shared = {
-        "vector_size": settings.dimension,
-        "dm": settings.doc2vec == "dm",
-        "epochs": settings.vector_epochs,
-    }
+    is_dm = settings.doc2vec == "dm"
+    shared = {"vector_size": settings.dimension, "dm": is_dm, "epochs": settings.vector_epochs}
     known = set(words)
     kept = [[word for word in document if word in known] for document in documents]
     tagged = [TaggedDocument(document, [number]) for number, document in enumerate(kept)]

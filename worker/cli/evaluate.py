@@ -71,15 +71,11 @@ def print_evaluation(evaluation: Evaluation) -> None:
     print()
     notes = dict.fromkeys(classifier.manifest.unproven_labels, wording.UNPROVEN_TAG)
     notes |= dict.fromkeys(evaluation.unknown_labels(), wording.UNKNOWN_TAG)
-    rows = [
-        [
-            f"{label} ({notes[label]})" if label in notes else label,
-            f"{scored.rows:,}",
-            *(f"{value:.3f}" for value in (scored.precision, scored.recall, scored.f1)),
-            "" if scored.specificity is None else f"{scored.specificity:.3f}",
-        ]
-        for label, scored in metrics.labels.items()
-    ]
+    rows = []
+    for label, scored in metrics.labels.items():
+        values = (scored.precision, scored.recall, scored.f1, scored.specificity)
+        cells = ["" if value is None else f"{value:.3f}" for value in values]
+        rows.append([f"{label} ({notes[label]})" if label in notes else label, f"{scored.rows:,}", *cells])
     print_table(["Label", "Rows", "Precision", "Recall", "F1", "Specificity"], rows)
 
 

@@ -32,7 +32,6 @@ def as_text(name: str, status: StreamStatus) -> str:
         f"  dead letters  {tally(status.dead_letters)}",
     ]
     if status.expired:
-        lines.append(
-            f"  EXPIRED       {status.expired:,} offsets were deleted by Kafka before they were read"
-        )
+        expired = f"{status.expired:,} offsets were deleted by Kafka before they were read"
+        lines.append(f"  EXPIRED       {expired}")
     return "\n".join(map(printable, lines))

@@ -16,8 +16,7 @@ from schemas.config.sidecar import Console
 from schemas.console import Account, AccountList, ActionKind, PasswordHash, Role
 from schemas.errors import PaidanError
 from schemas.stored import decode_stored
-from worker.state.actions import ActionLog
-from worker.state.console_folder import locked, usable
+from worker.state.actions import ActionLog, locked, usable
 
 SHORTEST, LONGEST = 12, 200
 _COSTS = {"n": 2**15, "r": 8, "p": 3}  # 32 MB, and a few tenths of a second

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -72,7 +72,11 @@ class HttpError(PaidanError):
 
 class ConsoleApp:
     def __init__(
-        self, client: Any, config: Config, retrain: dict[str, Retrain], failing: Callable[[], Sequence[Text]]
+        self,
+        client: Any,
+        config: Config,
+        retrain: Mapping[str, Retrain],
+        failing: Callable[[], Sequence[Text]],
     ) -> None:
         self.config, self.failing = config, failing
         self.accounts, self.actions = Accounts(config.console), ActionLog(config.console)

@@ -51,9 +51,8 @@ class StreamState:
         # Less often, since it reads every dead letter.
         self.status = CachedMeasurement(partial(stream_status, config, name), 3 * seconds)
         self.finding_issues = CachedMeasurement(self._find_issues, seconds)
-        self.spellings = {
-            each: _spellings(each) for each in (*self.settings.routes, *self.settings.routes_by_field)
-        }
+        labels = (*self.settings.routes, *self.settings.routes_by_field)
+        self.spellings = {label: _spellings(label) for label in labels}
 
     def labels(self, kind: Kind) -> list[str]:
         """A label whose route is the review topic can be the truth, but settles nothing."""

@@ -87,14 +87,14 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
     except (KafkaError, TimeoutError) as error:
         reason = heard.buffer[-1].getMessage() if heard.buffer else str(error) or "no answer"
         await close(client)
-        reason = translatable(
+        problem = translatable(
             "kafka_unreachable",
             "Cannot connect to Kafka at {address} ({reason}). "
             "Check that it is running, and the [kafka] settings.",
             address=kafka.bootstrap,
             reason=reason,
         )
-        raise PaidanError(reason) from None
+        raise PaidanError(problem) from None
     except asyncio.CancelledError:
         await close(client)
         raise

@@ -118,14 +118,12 @@ class Sidecar:
         review_queue = translatable("review_queue", "review queue of {stream}", stream=stream.name)
         audit_labels = translatable("audit_labels", "audit labels of {stream}", stream=stream.name)
         audit_queue = translatable("audit_queue", "audit queue of {stream}", stream=stream.name)
+        often = min(DESK_SECONDS, interval)
         try:
             async with asyncio.TaskGroup() as jobs:
-                for job, seconds, work in (
-                    (review_queue, min(DESK_SECONDS, interval), stream.review_feed.tick),
-                    (audit_labels, min(DESK_SECONDS, interval), stream.audit_feed.send),
-                    (audit_queue, interval, stream.audit_feed.follow),
-                ):
-                    jobs.create_task(self._repeat(app, job, seconds, work))
+                jobs.create_task(self._repeat(app, review_queue, often, stream.review_feed.tick))
+                jobs.create_task(self._repeat(app, audit_labels, often, stream.audit_feed.send))
+                jobs.create_task(self._repeat(app, audit_queue, interval, stream.audit_feed.follow))
         finally:
             await stream.review_feed.close()
 

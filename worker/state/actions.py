@@ -1,24 +1,45 @@
-"""The record of who did what: a JSON Lines file for each day. It holds ids and labels, and no text."""
+"""The console's folder, which only the user that runs it can open, and the record of who did what."""
 
 import os
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from models.store.files import write_whole
+from models.store.files import lock, write_whole
 from schemas.config.sidecar import Console
 from schemas.console import Action, ActionKind
 from schemas.errors import PaidanError
 from schemas.records import encode
 from schemas.stored import decode_stored
-from worker.state.console_folder import locked, usable
+
+
+@contextmanager
+def usable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PaidanError(
+            f"Cannot use {folder}: {error.strerror}. "
+            "Run the sidecar and its commands as the user that owns it, or set console.folder."
+        ) from None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    with usable(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with lock(folder / ".lock"):
+            yield
 
 
 class ActionLog:
+    """A JSON Lines file for each day. It holds ids and labels, and no text."""
+
     def __init__(self, settings: Console) -> None:
         self._folder = settings.folder
 

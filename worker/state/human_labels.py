@@ -97,10 +97,8 @@ class HumanLabels(StreamStore):
             found = await pipeline.hmget(self._labels, [*offsets, *fields])
             if [int(raw or 0) for raw in found[: len(offsets)]] != list(offsets.values()):
                 raise WatchError
-            before = {
-                f: raw and self.read(raw, StoredRow)
-                for f, raw in zip(fields, found[len(offsets) :], strict=True)
-            }
+            stored = zip(fields, found[len(offsets) :], strict=True)
+            before = {field: raw and self.read(raw, StoredRow) for field, raw in stored}
             after = dict(before)
             for field, row in changes:
                 held = after[field]

@@ -85,10 +85,8 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self.partitions, self.joining_since = sorted(assigned), None
-        log.info(
-            self.assigned_event,
-            extra={"stream": self.name, "partitions": [p.partition for p in self.partitions]},
-        )
+        numbers = [each.partition for each in self.partitions]
+        log.info(self.assigned_event, extra={"stream": self.name, "partitions": numbers})
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> None:
         """A batch is whatever arrived while the model was busy, so an idle worker never waits to fill one."""

@@ -55,18 +55,12 @@ def departments(evaluation: Evaluation, pairs: Pairs) -> list[Department]:
     rightly = Counter(label for label, chosen in sent if label == chosen)
     chosen = {label for _, label in pairs}
     mistaken = {label: (other, n) for (label, other), n in reversed(pairs.most_common()) if label != other}
-    found = [
-        Department(
-            label,
-            scores,
-            wilson(pairs[label, label], scores.rows) if scores.rows else None,
-            label in chosen,
-            own[label] / scores.rows if scores.rows else None,
-            rightly[label] / received[label] if received[label] else None,
-            mistaken.get(label),
-        )
-        for label, scores in evaluation.metrics.labels.items()
-    ]
+    found = []
+    for label, scores in evaluation.metrics.labels.items():
+        recall = wilson(pairs[label, label], scores.rows) if scores.rows else None
+        share = own[label] / scores.rows if scores.rows else None
+        accuracy = rightly[label] / received[label] if received[label] else None
+        found.append(Department(label, scores, recall, label in chosen, share, accuracy, mistaken.get(label)))
     return sorted(found, key=lambda department: -department.scores.rows)
 
 
@@ -94,26 +88,15 @@ def matrix(pairs: Pairs) -> Matrix:
 def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     """Those dispatched come first, then the surest. A label that the model lacks tells nothing new."""
     unknown = evaluation.unknown_labels()
-    wrong = [
-        (row, label, decision)
-        for row, label, decision in zip(evaluation.rows, evaluation.truth, evaluation.decisions, strict=True)
-        if decision.label != label
-    ]
+    decided = zip(evaluation.rows, evaluation.truth, evaluation.decisions, strict=True)
+    wrong = [(row, label, decision) for row, label, decision in decided if decision.label != label]
     wrong.sort(key=lambda each: (each[1] in unknown, each[2].review, -each[2].confidence))
     mistakes = []
     for row, label, decision in wrong[:MISTAKES]:
         message = masked(row.message)  # before it is cut or quoted, either of which could split a number
         has_id = row.id != row.table.id_of(row.line) and masked_id(row.id) == row.id
-        mistakes.append(
-            Mistake(
-                row.line,
-                row.table.location.sheet,
-                row.id if has_id else None,
-                excerpt(message.title, _EXCERPT),
-                excerpt(message.text, _EXCERPT),
-                label,
-                decision,
-                evaluation.classifier.phrases(message, decision.label),
-            )
-        )
+        id, sheet = row.id if has_id else None, row.table.location.sheet
+        title, text = excerpt(message.title, _EXCERPT), excerpt(message.text, _EXCERPT)
+        phrases = evaluation.classifier.phrases(message, decision.label)
+        mistakes.append(Mistake(row.line, sheet, id, title, text, label, decision, phrases))
     return mistakes
