@@ -107,7 +107,9 @@ async def submit_audits(config: Config, name: str, labels: Mapping[str, str], by
         )
     async with open_redis(config) as client:
         sample = {row.id: row for row in await AuditSample(client, config, name).find(list(labels))}
-    rows = [replace(row, label=labels[row.id], by=mask_numbers(by), time=time.time()) for row in sample.values()]
+    rows = [
+        replace(row, label=labels[row.id], by=mask_numbers(by), time=time.time()) for row in sample.values()
+    ]
     records = [Outgoing(stream.corrections_topic, AUDIT_KEY + row.id.encode(), encode(row)) for row in rows]
     async with Publisher(config.kafka) as publisher:
         if await publisher.publish(records):

@@ -19,14 +19,11 @@ import redis
 import tomli_w
 import torch
 import transformers
-from models.folder import ModelFolder
-from models.masking import masked, masked_id
-from training.duplicates import digest
-from training.rows import RowStore, rows_from_files
-from training.split import SHARES, _hashed_share, shares_of
 
 import worker
 from models.classifier import Classifier
+from models.folder import ModelFolder
+from models.masking import masked, masked_id
 from models.networks.fasttext import FastText
 from models.networks.headed import with_head
 from schemas.corrections import correct, decode_routed
@@ -38,6 +35,9 @@ from scripts.audit import read_topics
 from scripts.deployment import PAIDAN, Deployment, wait_for
 from scripts.visitor import Visitor
 from training.data import TrainingData
+from training.duplicates import digest
+from training.rows import RowStore, rows_from_files
+from training.split import SHARES, _hashed_share, shares_of
 from training.version import train_version
 
 HERE = Path(__file__).resolve().parent
