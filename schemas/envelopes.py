@@ -9,7 +9,7 @@ import msgspec
 
 from schemas.config.envelope import SIGNS, Envelope, compiled
 from schemas.config.stream import Stream
-from schemas.inputs import Deleted, Input, checked_json, decode_input, find_id, not_json, with_extra_fields
+from schemas.inputs import Deleted, Input, checked_json, decode_input, find_id, not_json
 from schemas.raw_json import children, decode_json, without_half_emoji
 from schemas.records import BadRecord
 
@@ -30,9 +30,7 @@ class BadInput(msgspec.Struct, frozen=True):
 Row = Input | BadInput | Skipped
 
 
-def decode_record(
-    value: bytes | None, stream: Stream, extra_fields: Sequence[str] = (), unwrapped: bool = False
-) -> list[Row]:
+def decode_record(value: bytes | None, stream: Stream, unwrapped: bool = False) -> list[Row]:
     """What became of each row, in order. There is always at least one.
 
     `unwrapped` says that the value is one row, already out of any envelope.
@@ -41,24 +39,21 @@ def decode_record(
         detail = 'the record has no value. If it follows a delete, set envelope = "debezium" for the stream'
         return ["tombstone" if stream.envelope else BadInput(None, BadRecord("tombstone", detail), None)]
     if stream.envelope is None or unwrapped:
-        return [_decode_row(value, stream, extra_fields)]
+        return [_decode_row(value, stream)]
     try:
         rows = _unwrap(checked_json(value, stream.max_bytes), stream.envelope)
     except BadRecord as problem:
         return [BadInput(None, problem, value)]
-    return [_decode_row(row, stream, extra_fields) if isinstance(row, bytes) else row for row in rows]
+    return [_decode_row(row, stream) if isinstance(row, bytes) else row for row in rows]
 
 
-def _decode_row(raw: bytes, stream: Stream, extra_fields: Sequence[str]) -> Row:
+def _decode_row(raw: bytes, stream: Stream) -> Row:
     try:
-        input = decode_input(raw, stream.fields.names, stream.max_bytes, refuse_deleted=True)
+        return decode_input(raw, stream.fields.names, stream.max_bytes, refuse_deleted=True)
     except Deleted:
         return "delete"
     except BadRecord as problem:
         return _bad_row(raw, stream, problem)
-    if extra_fields:
-        return Input(input.id, with_extra_fields(input.message, input.raw, extra_fields), input.raw)
-    return input
 
 
 def _bad_row(raw: bytes, stream: Stream, problem: BadRecord) -> BadInput:

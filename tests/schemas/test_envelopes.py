@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from schemas.config.envelope import PRESETS
 from schemas.config.stream import Stream
 from schemas.envelopes import BadInput, decode_record
-from schemas.inputs import MAX_DEPTH, Input
+from schemas.inputs import MAX_DEPTH, Input, with_extra_fields
 from schemas.message import Message
 
 A, B = {"id": "a", "text": "路灯不亮"}, {"id": "b", "text": "停水"}
@@ -15,9 +15,9 @@ SCHEMA = {"type": "struct", "fields": [{"field": "id", "type": "string"}]}
 REGISTRY = b"\0\0\0\0{"  # schema 123, whose last byte is a brace
 
 
-def decode(value, extra_fields=(), **stream):
+def decode(value, **stream):
     raw = value if value is None or isinstance(value, bytes) else json.dumps(value).encode()
-    return decode_record(raw, Stream(topic="in", model="m", **stream), extra_fields)
+    return decode_record(raw, Stream(topic="in", model="m", **stream))
 
 
 def fates(value, **stream):
@@ -128,8 +128,9 @@ def test_an_unexpected_envelope_names_the_setting_and_lends_no_id(value, cause, 
 )
 def test_a_field_is_found_by_its_very_name_or_else_by_its_path(name, value):
     value |= {"meta": {"no": 2**70, "区": "东区"}}
-    (row,) = decode(value, ["meta.区"], fields={"id": "meta.no", "text": name})
-    assert (row.id, row.message) == (str(2**70), Message("停水", "", (("meta.区", "东区"),)))
+    (row,) = decode(value, fields={"id": "meta.no", "text": name})
+    message = with_extra_fields(row.message, row.raw, ["meta.区"])
+    assert (row.id, message) == (str(2**70), Message("停水", "", (("meta.区", "东区"),)))
     assert row.raw == json.dumps(value).encode()
 
 

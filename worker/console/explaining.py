@@ -5,11 +5,12 @@ from pathlib import Path
 
 from models.classifier import Classifier
 from models.store.folder import ModelFolder
+from schemas.config import Worker
 from schemas.config.stream import Stream
-from schemas.inputs import Input, with_extra_fields
+from schemas.inputs import Input
 from schemas.message import Message
-from schemas.records import RoutedRecord, routed_record
-from worker.stream.routing import Router
+from schemas.records import BadRecord, RoutedRecord
+from worker.stream.deciding import Arrival, Decider
 
 _loaded: dict[Path, Classifier] = {}
 
@@ -23,12 +24,10 @@ def _current(folder: Path) -> Classifier:
     return _loaded[folder]
 
 
-def routed(name: str, stream: Stream, input: Input) -> list[RoutedRecord]:
+def routed(name: str, stream: Stream, input: Input) -> list[RoutedRecord] | BadRecord:
     """The message's record and any copies, as a worker would publish them."""
-    model = _current(stream.model)
-    message = with_extra_fields(input.message, input.raw, model.extra_fields)
-    record = routed_record(name, "", model.decide([message])[0], model.version, input.raw)
-    return [each for _, each in Router(name, stream, model.labels).route(record, input.message)]
+    (outcome,) = Decider(name, stream, _current(stream.model), Worker()).decide([Arrival(input, id="")])
+    return outcome if isinstance(outcome, BadRecord) else [record for _, record in outcome]
 
 
 def phrases(folder: Path, rename: Mapping[str, str], message: Message, label: str) -> list[str]:

@@ -36,6 +36,11 @@ def tune_interpreter() -> None:
     bytes(16 * 2**20)
 
 
+def freeze_what_is_loaded() -> None:
+    gc.freeze()  # or every full collection would walk all that was imported
+    atexit.register(gc.unfreeze)  # torch's extensions report what is still frozen as leaks
+
+
 def run_worker(config: Config) -> None:
     start_logging()
     run_until_signalled(partial(run_streams, config))
@@ -101,15 +106,14 @@ async def _run_loops(config: Config, stop: asyncio.Event, monitoring: Monitoring
         await check_topics(config)
         # Models load before the group is joined, so that a slow load holds up no partition.
         reloaders = {name: ModelReloader(config, name) for name in config.streams}
-        works = {
+        deciders = {
             name: await asyncio.wrap_future(model_thread.submit(reloaders[name].first)) for name in reloaders
         }
         await check_expiry(config)
-        gc.freeze()  # or every full collection would walk all that was imported
-        atexit.register(gc.unfreeze)  # torch's extensions report what is still frozen as leaks
+        freeze_what_is_loaded()
         for name, stream in config.streams.items():
             # Popped, so that nothing here keeps a version in memory once it is swapped out.
-            routing = StreamLoop(config, name, works.pop(name), model_thread)
+            routing = StreamLoop(config, name, deciders.pop(name), model_thread)
             followers.enter_context(reloaders[name].following(routing.swap))
             loops += [routing] if stream.shadow else [routing, CorrectionLoop(config, name)]
         async with asyncio.TaskGroup() as tasks:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -49,16 +48,14 @@ def source_of(record: ConsumerRecord) -> RecordLocation:
     return replayed or location_of(record)
 
 
-def rows_in(
-    record: ConsumerRecord, stream: Stream, extra_fields: Sequence[str] = ()
-) -> list[tuple[ConsumerRecord, Row]]:
+def rows_in(record: ConsumerRecord, stream: Stream) -> list[tuple[ConsumerRecord, Row]]:
     """Each row, with the record that stands for it.
 
     One of several gets a record of its own, so that it dies alone and is replayed alone. An only row keeps
     its envelope, which can then be replayed under better settings.
     """
     unwrapped = ROW in dict(record.headers) if record.headers else False
-    rows = decode_record(record.value, stream, extra_fields, unwrapped)
+    rows = decode_record(record.value, stream, unwrapped)
     if len(rows) == 1:
         return [(record, rows[0])]
     return [

@@ -23,7 +23,7 @@ class FaultIsolator:
         except Exception as error:  # it reads built-in messages, so the error quotes no citizen
             raise PaidanError(
                 f"Model {self.model.version} or its device is broken ({type(error).__name__}: {error}). "
-                "Messages wait in Kafka until it is fixed."
+                "Nothing is decided until it is fixed."
             ) from None
 
     def decide(self, messages: Sequence[Message]) -> Sequence[Decision | BadRecord]:

@@ -20,6 +20,7 @@ from worker.kafka.clients import Offsets, deadline, open_group_member, refusal
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.stream import metrics
 from worker.stream.batch import BatchWork
+from worker.stream.deciding import Decider
 from worker.stream.deliveries import Delivery, instead_of, status_of
 
 log = logging.getLogger(__name__)
@@ -181,15 +182,15 @@ class Loop(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 class StreamLoop(Loop):
-    def __init__(self, config: Config, name: str, work: BatchWork, model_thread: Executor) -> None:
+    def __init__(self, config: Config, name: str, decider: Decider, model_thread: Executor) -> None:
         super().__init__(config, name, config.streams[name].topic, config.group(name))
-        self._work, self._model_thread = work, model_thread
+        self._work, self._model_thread = BatchWork(decider), model_thread
         self._offers: SimpleQueue[tuple[BatchWork, threading.Event]] = SimpleQueue()
 
-    def swap(self, work: BatchWork) -> None:
+    def swap(self, decider: Decider) -> None:
         """For another thread to call. It returns once the loop has changed over."""
         done = threading.Event()
-        self._offers.put((work, done))
+        self._offers.put((BatchWork(decider), done))
         done.wait()
 
     async def _next_batch(self) -> int:

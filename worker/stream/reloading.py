@@ -12,7 +12,7 @@ from models.store.folder import ModelFolder
 from schemas.config import Config
 from schemas.errors import PaidanError
 from worker.stream import metrics
-from worker.stream.batch import BatchWork
+from worker.stream.deciding import Decider
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class ModelReloader:
         self._version = ""
         self._refused: tuple[str | None, float] | None = None  # which version, and when
 
-    def first(self) -> BatchWork:
+    def first(self) -> Decider:
         """Raises the current version's error only if no earlier one will do either."""
         wanted = None
         try:
@@ -37,13 +37,13 @@ class ModelReloader:
             for version in self._folder.history().served():
                 if version != wanted:
                     with suppress(Exception):
-                        work = self._take(*self._load(version))
+                        decider = self._take(*self._load(version))
                         self._refuse(wanted, error)
-                        return work
+                        return decider
             raise
 
     @contextmanager
-    def following(self, swap: Callable[[BatchWork], None]) -> Iterator[None]:
+    def following(self, swap: Callable[[Decider], None]) -> Iterator[None]:
         """Follows the pointer on a thread, so that the old version routes while the new one warms.
 
         `swap` returns once the old one is no longer in use.
@@ -60,7 +60,7 @@ class ModelReloader:
         finally:
             ended.set()
 
-    def _follow_once(self, swap: Callable[[BatchWork], None]) -> None:
+    def _follow_once(self, swap: Callable[[Decider], None]) -> None:
         wanted = None
         try:
             if (wanted := self._folder.current()) == self._version:
@@ -78,20 +78,23 @@ class ModelReloader:
         gc.collect()
         gc.freeze()
 
-    def _load(self, version: str) -> tuple[BatchWork, str, ExitStack]:
+    def _load(self, version: str) -> tuple[Decider, ExitStack]:
         with ExitStack() as held:
             held.enter_context(self._folder.hold(version))
             stream, settings = self._stream, self._settings
             model = Classifier.open(stream.model, settings.device, settings.threads, version, stream.why)
-            return BatchWork(self._name, stream, model, settings), model.runtime, held.pop_all()
+            decider = Decider(self._name, stream, model, settings)
+            decider.warm()
+            return decider, held.pop_all()
 
-    def _take(self, work: BatchWork, runtime: str, held: ExitStack) -> BatchWork:
+    def _take(self, decider: Decider, held: ExitStack) -> Decider:
         self._held.close()
-        self._held, self._version = held, work.version
-        self._held.enter_context(metrics.model_in_use(self._name, work.version, runtime))
+        version, runtime = decider.version, decider.runtime
+        self._held, self._version = held, version
+        self._held.enter_context(metrics.model_in_use(self._name, version, runtime))
         self._accept()
-        log.info("model ready", extra={"stream": self._name, "version": work.version, "runtime": runtime})
-        return work
+        log.info("model ready", extra={"stream": self._name, "version": version, "runtime": runtime})
+        return decider
 
     def _accept(self) -> None:
         self._refused = None

@@ -12,7 +12,7 @@ from schemas.errors import MissingAttribute, PaidanError
 from schemas.message import Message
 from schemas.records import BadRecord
 from tests.support.traffic import record, route_all
-from worker.stream.batch import FIRST_BATCH, next_size
+from worker.stream.deciding import FIRST_BATCH, next_size
 from worker.stream.deliveries import Delivery, dead_letter, instead_of
 from worker.stream.isolation import FaultIsolator
 from worker.stream.loop import Batch, StreamLoop
@@ -93,7 +93,8 @@ def test_batches_that_wait_go_out_together_and_one_that_failed_holds_back_only_w
         committed.append(offsets[partition][0])
 
     async def deliver():
-        loop = StreamLoop(city.config, "messages", SimpleNamespace(version="v"), None)
+        decider = SimpleNamespace(name="messages", stream=city.stream, settings=Worker(), version="v")
+        loop = StreamLoop(city.config, "messages", decider, None)
         for offset, id in enumerate(["a", "b", None, "c"], start=1):
             deciding = asyncio.Future()
             if id:

@@ -5,6 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 from models.store.folder import ModelFolder
+from schemas.config import Worker
 from schemas.corrections import correct
 from schemas.inputs import decode_input
 from scripts.deployment import wait_for
@@ -70,10 +71,15 @@ def test_the_fields_of_a_version_that_is_swapped_in_reach_it_and_what_is_kept_fo
 def test_a_swap_waits_until_the_batches_in_flight_are_committed(town):
     town.save()
 
+    def decider(size):
+        return SimpleNamespace(
+            name="messages", stream=town.stream, settings=Worker(max_batch=size), version="v"
+        )
+
     async def swap_with_one_in_flight():
-        loop = StreamLoop(town.config, "messages", SimpleNamespace(size=1), None)
+        loop = StreamLoop(town.config, "messages", decider(size=1), None)
         loop._in_flight.put_nowait("a batch")
-        swapping = asyncio.create_task(asyncio.to_thread(loop.swap, SimpleNamespace(size=2)))
+        swapping = asyncio.create_task(asyncio.to_thread(loop.swap, decider(size=2)))
         await asyncio.to_thread(wait_for, lambda: not loop._offers.empty(), "the offer")
         fetching = asyncio.create_task(loop._next_batch())
         early, _ = await asyncio.wait([fetching], timeout=0.1)

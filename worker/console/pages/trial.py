@@ -30,20 +30,28 @@ def _input(form: dict[str, str], stream: Stream) -> Input:
     try:
         return decode_input(encode({**fields, **words}), stream.fields.names, stream.max_bytes)
     except BadRecord as problem:
-        if problem.cause == "no_text":
-            raise PaidanError(translatable("no_text", "Give a title or a text.")) from None
-        reason = translatable("dead_letter", "This would be a dead letter: {problem}.", problem=str(problem))
-        raise PaidanError(reason) from None
+        raise _explained(problem) from None
+
+
+def _explained(problem: BadRecord) -> PaidanError:
+    if problem.cause == "no_text":
+        return PaidanError(translatable("no_text", "Give a title or a text."))
+    return PaidanError(
+        translatable("dead_letter", "This would be a dead letter: {problem}.", problem=str(problem))
+    )
 
 
 async def decide(request: Request) -> web.Response:
     name, settings = request.stream.name, request.stream.settings
     try:
         input = _input(request.form, settings)
-        routed, *copies = await request.app.model.run(partial(explaining.routed, name, settings, input))
+        outcome = await request.app.model.run(partial(explaining.routed, name, settings, input))
+        if isinstance(outcome, BadRecord):
+            raise _explained(outcome)
     except PaidanError as error:  # on the same page, which keeps what was pasted
         return await request.page("try", routed=None, problem=error.text)
     await request.record("try")
+    routed, *copies = outcome
     threshold = request.stream.folder.manifest(routed.model).review_below
     return await request.page(
         "try", routed=routed, copies=copies, message=masked(input.message), threshold=threshold, problem=""
