@@ -1,6 +1,7 @@
 """The records on the wire: a portal's input, and the routed record made from it."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -32,6 +33,10 @@ class BadRecord(Exception):
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
         self.cause = cause
+
+    def __reduce__(self) -> tuple[type, tuple[Cause, str]]:
+        """So that it can come back from another process."""
+        return type(self), (self.cause, str(self))
 
 
 class InputRecord(msgspec.Struct, gc=False):
@@ -94,6 +99,16 @@ class StatusRecord(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 encode = msgspec.json.Encoder().encode
+
+
+def json_schema(kind: type, ref_template: str = "#/$defs/{name}") -> dict[str, Any]:
+    schema = msgspec.json.schema(kind, ref_template=ref_template)
+    if kind is InputRecord:
+        not_blank = {"type": "string", "pattern": r"\S"}
+        schema["anyOf"] = [
+            {"required": [name], "properties": {name: not_blank}} for name in ("text", "title")
+        ]
+    return json.loads(json.dumps(schema))  # a default of () is [] in JSON
 
 
 def routed_record(

@@ -21,6 +21,7 @@ from schemas.errors import PaidanError
 
 _ADDRESS = r"\s*(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?\s*"
 _FILES = ("ca_file", "cert_file", "key_file", "password_file")
+_SECRETS = {"kafka": "password", "redis": "password", "serve": "token"}
 
 
 class Kafka(Section):
@@ -74,12 +75,26 @@ class Monitor(Section):
     stall_seconds: PositiveFloat = 60
 
 
+class Serve(Section):
+    host: Word = "127.0.0.1"
+    port: int = Field(default=9480, ge=0, le=65535)
+    token: SecretStr | None = None
+    token_file: Path | None = None
+    max_messages: PositiveInt = 1000
+    max_body_bytes: PositiveInt = 4 * 2**20
+    max_waiting: PositiveInt = 4096
+    max_wait_seconds: PositiveFloat = 2
+    max_held_bytes: PositiveInt = 64 * 2**20
+    client_seconds: PositiveFloat = 30
+
+
 class Config(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PAIDAN_", env_nested_delimiter="__", frozen=True)
 
     kafka: Kafka = Kafka()
     worker: Worker = Worker()
     monitor: Monitor = Monitor()
+    serve: Serve = Serve()
     redis: Redis = Redis()
     sidecar: Sidecar = Sidecar()
     console: Console = Console()
@@ -142,11 +157,10 @@ def load_config(path: Path) -> Config:
 
 def parse_config(table: dict[str, Any], path: Path) -> Config:
     """Relative paths start at the file's folder, so that a service works from any directory."""
-    for name in ("kafka", "redis"):
-        if isinstance(table.get(name), dict) and "password" in table[name]:
-            raise PaidanError(
-                f"{path} holds a password. Use password_file or PAIDAN_{name.upper()}__PASSWORD instead."
-            )
+    for name, secret in _SECRETS.items():
+        if isinstance(table.get(name), dict) and secret in table[name]:
+            variable = f"PAIDAN_{name}__{secret}".upper()
+            raise PaidanError(f"{path} holds a {secret}. Use {secret}_file or {variable} instead.")
     if unknown := sorted(table.keys() - Config.model_fields.keys()):
         raise PaidanError(f"{path}: {unknown[0]} is not a section. Use {', '.join(Config.model_fields)}.")
     try:
@@ -162,8 +176,9 @@ def parse_config(table: dict[str, Any], path: Path) -> Config:
 
     streams = {name: anchored(stream, "model") for name, stream in config.streams.items()}
     kafka, redis = anchored(config.kafka, *_FILES), anchored(config.redis, "password_file")
-    console = anchored(config.console, "folder")
-    return config.model_copy(update={"kafka": kafka, "redis": redis, "console": console, "streams": streams})
+    console, serve = anchored(config.console, "folder"), anchored(config.serve, "token_file")
+    sections = {"kafka": kafka, "redis": redis, "console": console, "serve": serve, "streams": streams}
+    return config.model_copy(update=sections)
 
 
 def _explain(problem: Any) -> str:
@@ -177,10 +192,18 @@ def _explain(problem: Any) -> str:
 
 
 def password_of(server: Kafka | Redis) -> str | None:
-    if not server.password_file:
-        return server.password.get_secret_value() if server.password else None
+    return _read_secret(server.password, server.password_file, "password_file")
+
+
+def token_of(serve: Serve) -> str | None:
+    return _read_secret(serve.token, serve.token_file, "token_file")
+
+
+def _read_secret(given: SecretStr | None, file: Path | None, setting: str) -> str | None:
+    if not file:
+        return given.get_secret_value() if given else None
     try:
-        return server.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
+        return file.read_text(encoding="utf-8-sig").rstrip("\n")
     except (OSError, UnicodeDecodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise PaidanError(f"Cannot read password_file {server.password_file}: {reason}.") from None
+        raise PaidanError(f"Cannot read {setting} {file}: {reason}.") from None

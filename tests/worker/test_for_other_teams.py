@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 from schemas.inputs import decode_input
 from schemas.records import BadRecord
 from scripts.deployment import WorkerProcess, wait_for
-from scripts.json_schemas import FOLDER, TYPES, json_schema
+from scripts.json_schemas import FOLDER, TYPES, schema_file
 from tests.support.traffic import contents, record, route_all, routed, traffic
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "department_consumer.py"
@@ -23,7 +23,7 @@ def published(name):
 
 @pytest.mark.parametrize("name", TYPES)
 def test_the_published_schemas_are_current(name):
-    assert published(name).schema == json_schema(TYPES[name]), "run python -m scripts.json_schemas"
+    assert published(name).schema == schema_file(TYPES[name]), "run python -m scripts.json_schemas"
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ COMMANDS = {
     "classify": "Print a routed record for each row, as JSON Lines, or write a spreadsheet.",
     "init": "Write paidan.toml for a model's labels. An existing file is never changed.",
     "worker": "Route messages until stopped. SIGTERM or Ctrl-C finishes the work in hand first.",
+    "serve": "Answer over HTTP with the record that a worker would publish. Needs no Kafka.",
     "send": "Put a file's messages into a stream, as a portal would.",
     "tail": "Show messages as they reach the department, review and dead-letter topics.",
     "status": "Show each stream's workers, lag, model versions and dead letters.",
