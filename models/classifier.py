@@ -46,7 +46,7 @@ class Classifier:
         """With `why`, every decision comes with its phrases."""
         self.model, self.manifest, self.why = model, manifest, why
         self.version, self.labels, self.runtime = manifest.version, manifest.labels, model.runtime
-        self.extra_fields = manifest.extra_fields
+        self.extra_fields, self.register = manifest.extra_fields, manifest.register
         self._unproven = frozenset(manifest.unproven_labels)
 
     @classmethod

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from schemas.register import NO_REGISTER, Register
 from schemas.stored import Stored
 
 ShareName = Literal["fitting", "calibration", "gate"]
@@ -41,6 +42,7 @@ class Manifest(Stored, frozen=True, kw_only=True):
     review_below: float | None  # None sends everything to review
     label_rows: dict[str, int] = msgspec.field(default_factory=dict)  # labelled rows that it learnt from
     unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
+    register: Register = NO_REGISTER  # as it was at training
     recipe_name: str
     recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings
     extra_fields: tuple[str, ...] = ()  # what it reads of a message, besides the title and the text

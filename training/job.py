@@ -15,6 +15,7 @@ from models.runtimes import Hardware
 from models.store.files import read_json, write_json
 from schemas.message import Message
 from schemas.recipe import Recipe
+from schemas.register import NO_REGISTER, Register
 from schemas.translatable import translatable
 from training.data.folds import FOLDS, Folds, Indices
 from training.data.shares import Split
@@ -34,6 +35,7 @@ class Job:
     unseen_texts: list[Message]
     hardware: Hardware
     scratch: Path
+    register: Register = NO_REGISTER
     stage: str = "final"  # any other fits a model that is only wanted for its predictions
     facts: dict[Path, dict[str, Any]] = field(default_factory=dict)
 
@@ -52,6 +54,7 @@ class Job:
             unseen_texts=split.rows[calibration].messages,
             hardware=hardware,
             scratch=scratch,
+            register=split.register,
         )
 
     @cached_property

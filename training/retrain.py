@@ -44,7 +44,7 @@ def retrain(
     report = replace(report, notes=tuple(mixed.notes), rows=dict(Counter(str(row.origin) for row in rows)))
     log.info("Rows: %s", ", ".join(f"{count:,} {origin}" for origin, count in report.rows.items()))
 
-    data = TrainingData.of(rows)
+    data = TrainingData.of(rows, current.register)
     made_of = fingerprint(data)
     same_data = [each for each in folder.versions() if each.data_fingerprint == made_of]
     same = [each for each in same_data if msgspec.convert(each.recipe, Recipe) == recipe]

@@ -7,7 +7,9 @@ from models.runtimes import Device
 from models.store.folder import ModelFolder
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
+from schemas.register import NO_REGISTER
 from training.data.shares import TrainingData, rows_from_files
+from training.reading.register import read_register
 from training.recipes import encoders_of, load_recipe, shrunk, with_encoder
 from training.version import train_version
 
@@ -18,6 +20,7 @@ def train(
     recipe: str = "cascade",
     *,
     unlabelled: Sequence[Path] = (),
+    departments: Path | None = None,
     encoder: str | None = None,
     small: bool = False,
     seed: int | None = None,
@@ -30,10 +33,12 @@ def train(
     settings = with_encoder(settings, encoder)
     settings = shrunk(settings) if small else settings
     folder = ModelFolder(out)
+    register = read_register(departments) if departments else NO_REGISTER
     extra_fields = sorted({*settings.extra_fields, *folder.extra_fields()})
     rows = folder.forgotten.leave_out(rows_from_files(files, unlabelled, layout, skip_bad_rows, extra_fields))
     for name in sorted(encoders_of(settings.model)):
         from training.neural.encoders import check_encoder  # `fast` needs no torch
 
         check_encoder(name, [row.message for row in rows])
-    return train_version(TrainingData.of(rows), out, settings, Path(recipe).stem, device, keep=rows)
+    data = TrainingData.of(rows, register)
+    return train_version(data, out, settings, Path(recipe).stem, device, keep=rows)

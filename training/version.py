@@ -83,12 +83,13 @@ def train_version(
         label_rows = np.bincount(learnt.targets, minlength=len(labels)).tolist()
         now = datetime.now(UTC)
         manifest = Manifest(
-            version=f"{now:%Y%m%d}-{fingerprint(checksums, labels, recipe)[:6]}",
+            version=f"{now:%Y%m%d}-{fingerprint(checksums, labels, recipe, data.register)[:6]}",
             created=now.isoformat(),
             labels=labels,
             review_below=review_below,
             label_rows=dict(zip(labels, label_rows, strict=True)),
             unproven_labels=unproven,
+            register=data.register,
             recipe_name=recipe_name,
             recipe=msgspec.to_builtins(recipe),
             extra_fields=recipe.extra_fields,

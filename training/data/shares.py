@@ -14,6 +14,7 @@ from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import ShareName
 from schemas.message import Message
+from schemas.register import NO_REGISTER, Register
 from schemas.stored import Origin, StoredRow
 from training.data.duplicates import digest, near_duplicate_groups
 from training.data.folds import Indices
@@ -36,20 +37,24 @@ class TrainingData:
     labelled: Sequence[Labelled]  # a representative sample of traffic, so some of it can be held out
     fit_only: Sequence[Labelled] = ()  # biased or predicted labels, which are never held out
     unlabelled: Sequence[Message] = ()
+    register: Register = NO_REGISTER
 
     @classmethod
-    def of(cls, rows: Sequence[StoredRow]) -> Self:
+    def of(cls, rows: Sequence[StoredRow], register: Register = NO_REGISTER) -> Self:
+        """Under today's names, and without the rows of manual units."""
+
         def labelled(*origins: Origin) -> list[Labelled]:
             return [
-                Labelled(row.id, row.message, row.label, row.origin == "audit")
+                Labelled(row.id, row.message, register.name(row.label), row.origin == "audit")
                 for row in rows
-                if row.label and row.origin in origins
+                if row.label and row.origin in origins and not register.manual(row.label)
             ]
 
         return cls(
             labelled("file", "audit"),
             labelled("correction", "prediction"),
             [row.message for row in rows if not row.label],
+            register,
         )
 
 
@@ -61,6 +66,7 @@ class Split:
     representative: Indices  # the fitting rows that a fold may hold out
     unlabelled: Indices
     share_by_digest: dict[str, ShareName]
+    register: Register
 
 
 def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> Split:
@@ -97,6 +103,7 @@ def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -
         representative=sample[shares[sample] == "fitting"],
         unlabelled=np.sort(new[first_of_group]),
         share_by_digest=earlier | assigned,
+        register=data.register,
     )
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,10 @@ from worker.cli.terminal import printable
 
 Command = Callable[..., None]
 FORMATS = "xlsx, xls, CSV, TSV or JSON Lines"
+Departments = Annotated[
+    Path | None,
+    typer.Option(metavar="REGISTER", help="A table of the departments: their names, parents and aliases."),
+]
 SkipBadRows = Annotated[
     bool, typer.Option("--skip-bad-rows", help="Count unreadable or unlabelled rows, and go on without them.")
 ]

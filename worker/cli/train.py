@@ -13,7 +13,7 @@ from schemas.manifest import Manifest
 from schemas.stored import RunReport
 from training.reading.row import excerpt
 from training.train import train
-from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
+from worker.cli.file_options import FORMATS, Departments, SkipBadRows, reads_files
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, Device
 from worker.cli.printing import headline, print_run
 from worker.cli.terminal import printable
@@ -35,6 +35,7 @@ def command(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Messages to learn from without labels. Repeatable."),
     ] = None,
+    departments: Departments = None,
     encoder: Annotated[str | None, typer.Option(help="A BERT-family hub name or local folder.")] = None,
     target_accuracy: Annotated[
         float | None, typer.Option(help="What automatic dispatch must reach. The usual target is 0.95.")
@@ -53,6 +54,7 @@ def command(
         out,
         recipe,
         unlabelled=unlabelled or [],
+        departments=departments,
         encoder=encoder,
         seed=seed,
         target_accuracy=target_accuracy,

@@ -1,0 +1,98 @@
+"""An office's register of departments: what each unit is called today, and which stands above which."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import msgspec
+
+from schemas.errors import PaidanError
+
+
+class Department(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    parent: str | None = None
+    aliases: tuple[str, ...] = ()  # other spellings, short forms and former names
+    places: tuple[str, ...] = ()
+    duties: str = ""
+    manual: bool = False  # only a person sends here, and its rows teach nothing
+
+
+class Register(msgspec.Struct, frozen=True, dict=True):
+    """Its methods take any label. One that it does not list is a unit with no parent.
+
+    An empty register is false, and changes nothing.
+    """
+
+    departments: tuple[Department, ...] = ()
+
+    def __post_init__(self) -> None:
+        for unit in self.departments:
+            if unit.parent and unit.parent not in self:
+                raise PaidanError(
+                    f"The parent of {unit.name} is {unit.parent}, which is neither a name nor an alias. "
+                    "Give it a row, or correct the spelling."
+                )
+        for unit in self.departments:
+            self.ancestors(unit.name)
+
+    @cached_property
+    def _by_label(self) -> dict[str, Department]:
+        units: dict[str, Department] = {}
+        for unit in self.departments:
+            if unit.name in units:
+                raise PaidanError(f"{unit.name} has two rows. Make them one.")
+            units[unit.name] = unit
+        for unit in self.departments:
+            for alias in unit.aliases:
+                if (owner := units.setdefault(alias, unit)) is unit:
+                    continue
+                if owner.name == alias:
+                    raise PaidanError(
+                        f"{alias} is an alias of {unit.name}, and also has a row of its own. "
+                        "Delete the row if they are one unit, or else the alias."
+                    )
+                raise PaidanError(
+                    f"{alias} is an alias of both {owner.name} and {unit.name}. "
+                    "Keep it for the one that now gets most of its messages."
+                )
+        return units
+
+    def __len__(self) -> int:
+        return len(self.departments)
+
+    def __iter__(self) -> Iterator[Department]:
+        return iter(self.departments)
+
+    def __contains__(self, label: str) -> bool:
+        return label in self._by_label
+
+    def unit(self, label: str) -> Department:
+        return self._by_label.get(label) or Department(label)
+
+    def name(self, label: str) -> str:
+        """What the unit is called today."""
+        return self.unit(label).name
+
+    def parent(self, label: str) -> str | None:
+        parent = self.unit(label).parent
+        return self.name(parent) if parent else None
+
+    def ancestors(self, label: str) -> list[str]:
+        """The nearest first."""
+        line = [self.name(label)]
+        while parent := self.parent(line[-1]):
+            if parent in line:
+                circle = " → ".join([*line[line.index(parent) :], parent])
+                raise PaidanError(f"The parents go round in a circle: {circle}. Clear one of them.")
+            line.append(parent)
+        return line[1:]
+
+    def top(self, label: str) -> str:
+        """The highest unit above it, or else itself."""
+        return [self.name(label), *self.ancestors(label)][-1]
+
+    def manual(self, label: str) -> bool:
+        return self.unit(label).manual
+
+
+NO_REGISTER = Register()
