@@ -7,6 +7,8 @@ import pytest
 import tomli_w
 
 from scripts.deployment import PAIDAN, WorkerProcess, wait_for
+from tests.support import toy
+from training.train import train
 from worker.cli.init import config_table
 
 
@@ -87,3 +89,16 @@ def serve(table, tmp_path):
     yield start
     for server in servers:
         server.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def swap_model(folder, tmp_path):
+    """Makes a new version current, and returns it once the server has changed over."""
+
+    def swap(server):
+        version = train([toy.write(tmp_path / "new.jsonl", toy.rows(200))], folder, "fast").version
+        (folder / "current").write_text(version)
+        server.wait_for_event("model ready", 2)
+        return version
+
+    return swap

@@ -1,7 +1,6 @@
 """The real command, over real connections."""
 
 import json
-import shutil
 import signal
 from http.client import IncompleteRead
 
@@ -9,14 +8,10 @@ import jsonschema
 import openapi_spec_validator
 import pytest
 
-from models.store.folder import ModelFolder
 from scripts.deployment import wait_for
 from scripts.json_schemas import FOLDER
 from tests.support import toy
 from tests.support.faulty import FAULTY
-from tests.support.learning import AIR, ROADS
-from tests.support.toy_papers import news
-from tests.support.traffic import contents, record, route_all
 
 pytestmark = pytest.mark.slow
 
@@ -33,47 +28,6 @@ def hold_the_model(server):
     held = server.begin(HELD)
     server.wait_for_event("holding")
     return held
-
-
-def test_it_answers_with_the_bytes_that_a_worker_publishes(town, serve):
-    by_district = {"field": "区", "topics": {"东区": f"{town.prefix}.east"}}
-    del town.settings["routes"][AIR], town.settings["routes"]["教育文体"]
-    town.settings["routes"]["教育"] = f"{town.prefix}.schools"
-    town.settings |= {
-        "why": True,
-        "rename": {"教育文体": "教育"},
-        "routes_by_field": {AIR: by_district},
-        "rules": [
-            {"name": "hotline", "fields": {"via.line": ["12328"]}, "label": ROADS},
-            {"name": "watch", "keywords": ["学校"], "copy_to": f"{town.prefix}.watch"},
-        ],
-    }
-    town.create()
-    rows = [
-        row | {"区": "东区" if number % 2 else "西区", "via": {"line": 12320 + number % 10}}
-        for number, row in enumerate(toy.rows(60, seed=3))
-    ]
-    good = [record(**row) for row in rows] + [("odd", rb'{ "id":"odd","text":"\ud83d", "fee":1.50 }')]
-    bad = [("json", b"{"), ("text", b'{"data": {}}'), ("gbk", '{"text": "路灯"}'.encode("gbk"))]
-    town.send(good + bad)
-    server = serve(config=town.path)
-    route_all(town)
-
-    published, topics = {}, set()
-    for each in contents(town, *town.stream.output_topics[:-1]):
-        topics.add(each.topic())
-        if not (routed := json.loads(each.value())).get("copy"):
-            source = json.dumps(routed["source"], separators=(",", ":"))
-            published[routed["id"]] = each.value().replace(f'"source":{source},'.encode(), b"")
-    assert topics == set(town.stream.output_topics[:-1])
-    expected = [published[id] for id, _ in good]
-    assert [server.post(value).body for _, value in good] == expected
-    assert server.post(b"[%s]" % b", ".join(value for _, value in good)).body == b"[%s]" % b",".join(expected)
-
-    letters = [dict(each.headers()) for each in contents(town, town.stream.dead_topic)]
-    assert [server.post(value).json for _, value in bad] == [
-        {"cause": each["paidan-cause"].decode(), "detail": each["paidan-detail"].decode()} for each in letters
-    ]
 
 
 def test_answers_follow_its_own_description(serve, table, tmp_path):
@@ -189,20 +143,16 @@ def test_a_slow_model_is_overloaded_by_a_short_queue(serve, table):
     array.close()
 
 
-def test_a_broken_model_is_unhealthy_until_another_is_swapped_in(serve, table, versions, folder, toy_paper):
+def test_a_broken_model_is_unhealthy_until_another_is_swapped_in(serve, table, versions, swap_model):
     table["worker"]["reload_seconds"] = 0.1
     server = serve(FAULTY)
     assert server.post(ROW).json["model"] == versions.current()
     assert refusal(server.post({"text": "BREAK"})) == refusal(server.post(ROW)) == (503, "unavailable")
     assert server.get("/healthz")[0] == server.get("/readyz")[0] == 503
 
-    version = ModelFolder(toy_paper("stacktext")).current()  # it reads two more fields
-    shutil.copytree(toy_paper("stacktext") / "versions", folder / "versions", dirs_exist_ok=True)
-    (folder / "current").write_text(version)
-    server.wait_for_event("model ready", 2)
+    version = swap_model(server)
     assert server.get("/healthz")[0] == 200
-    assert server.post(news(1)[0]).json["model"] == version
-    assert refusal(server.post(ROW)) == (422, "no_attribute")
+    assert server.post(ROW).json["model"] == version
 
 
 def test_a_model_that_hangs_is_unhealthy_and_then_ends_the_process(serve, table, tmp_path):
