@@ -4,6 +4,8 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from scipy.constants import golden_ratio
+
 from schemas.message import Message
 from schemas.records import encode
 from training.reading import read_rows
@@ -26,6 +28,13 @@ def across_lengths(messages: Sequence[Message], count: int) -> list[int]:
     order = sorted(range(len(messages)), key=lambda row: len(messages[row].title + messages[row].text))
     count = min(count, len(order))
     return [order[(2 * step + 1) * len(order) // (2 * count)] for step in range(count)]
+
+
+def lengths_interleaved(messages: Sequence[Message]) -> list[Message]:
+    """In an order whose start has short and long ones in their true shares, however few of it are read."""
+    by_length = sorted(messages, key=lambda message: len(message.title + message.text))
+    ranks = sorted(range(len(messages)), key=lambda rank: (rank + 1) * golden_ratio % 1)
+    return [by_length[rank] for rank in ranks]
 
 
 def of_length(messages: Sequence[Message], characters: int) -> list[Message]:
