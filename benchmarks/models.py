@@ -20,7 +20,7 @@ from pathlib import Path
 from benchmarks.model_report import Result, markdown, read_results, result_path
 from benchmarks.model_store import Part, Store
 from benchmarks.model_tables import BASELINE, TABLES
-from models.classifier import decisions
+from models.dispatch import DispatchRule, Hierarchy
 from models.loading import load_model
 from models.model import Model
 from models.runtimes import Hardware
@@ -28,7 +28,8 @@ from models.store.files import write_json
 from models.store.folder import ModelFolder
 from schemas.message import Message
 from schemas.recipe import DEFAULT_ENCODER
-from training.calibration.thresholds import review_threshold
+from training.calibration.held_out import HeldOut
+from training.calibration.thresholds import fit_thresholds
 from training.data.shares import Labelled, TrainingData, rows_from_files, split_rows
 from training.evaluation.metrics import score
 from training.job import Job
@@ -77,12 +78,14 @@ def measure(table: str, options: argparse.Namespace) -> None:
     def score_row(position: int, name: str, part: Part, path: Path) -> None:
         stored, folder = store.get(part), store.folder(part)
         held_out = stored.fitted.calibration.probabilities
-        bar = review_threshold(held_out, calibration.targets, baseline.target_accuracy)
+        hierarchy = Hierarchy(data.labels)
+        scored = HeldOut.of([stored.fitted.calibration], calibration.targets, hierarchy)
+        rule = DispatchRule(hierarchy, fit_thresholds(scored, data.labels, (), baseline.target_accuracy))
         result = Result(
             position=position,
             name=name,
             setting=setting,
-            test=score(decisions(stored.tested, data.labels, bar), [row.label for row in test]),
+            test=score(rule.decisions(stored.tested), [row.label for row in test]),
             validation_accuracy=float((held_out.argmax(axis=1) == calibration.targets).mean()),
             training_seconds=stored.seconds,
             megabytes=sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6,

@@ -32,6 +32,10 @@ class Metrics(msgspec.Struct, frozen=True):
     intervals: dict[str, Interval] = {}  # 95%, by the figure's name
     hindsight_share: dict[str, float] = {}  # by accuracy: the most that any threshold would dispatch
     review_reasons: dict[str, int] = {}
+    # Only where the register has parents.
+    parent_share: float | None = None  # of all messages; it is part of `auto_share`
+    parent_accuracy: float | None = None
+    top3_top_level: float | None = None  # one of three candidates is under the right top-level unit
 
 
 class Manifest(Stored, frozen=True, kw_only=True):
@@ -42,6 +46,7 @@ class Manifest(Stored, frozen=True, kw_only=True):
     review_below: float | None  # None sends everything to review
     label_rows: dict[str, int] = msgspec.field(default_factory=dict)  # labelled rows that it learnt from
     unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
+    stricter_thresholds: dict[str, float | None] = msgspec.field(default_factory=dict)  # None: never
     register: Register = NO_REGISTER  # as it was at training
     recipe_name: str
     recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings

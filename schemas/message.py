@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 DecidedBy = Literal["fast", "ensemble", "model", "rule", "person"]
-ReviewReason = Literal["unsure", "off_topic", "little_evidence"]
+ReviewReason = Literal["unsure", "off_topic", "little_evidence", "under_target"]
 DATE = "date"
 
 
@@ -45,3 +45,8 @@ class Decision(msgspec.Struct, frozen=True, gc=False):
     summary: str | None = None
     review_reason: ReviewReason | None = None
     phrases: tuple[Phrase, ...] = ()
+
+    @property
+    def first_candidate(self) -> Candidate:
+        """It differs from the label where the message is dispatched to a parent."""
+        return self.candidates[0] if self.candidates else Candidate(self.label, self.confidence)

@@ -91,6 +91,10 @@ class Register(msgspec.Struct, frozen=True, dict=True):
         """The highest unit above it, or else itself."""
         return [self.name(label), *self.ancestors(label)][-1]
 
+    def covers(self, unit: str, label: str) -> bool:
+        """Whether the label is that unit or under it, so that a dispatch to the unit is right."""
+        return self.name(unit) in (self.name(label), *self.ancestors(label))
+
     def manual(self, label: str) -> bool:
         return self.unit(label).manual
 

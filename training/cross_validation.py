@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.model import Prediction
 from models.store.files import read_arrays, write_arrays
@@ -37,9 +36,7 @@ def with_cross_validation(job: Job, representative: Indices) -> Job:
     return replace(job, fitting_indices=fitting, calibration_indices=held_out)
 
 
-def predict_extra_folds(
-    job: Job, representative: Indices, folder: Path
-) -> list[tuple[Prediction, NDArray[np.int64]]]:
+def predict_extra_folds(job: Job, representative: Indices, folder: Path) -> list[tuple[Prediction, Indices]]:
     """Fits the whole recipe for one fold after another, until the review threshold has enough rows."""
     if job.cross_validates:
         return []
@@ -57,7 +54,7 @@ def predict_extra_folds(
                 job, fitting_indices=fold.fitted, calibration_indices=fold.held_out, stage=saved.stem
             )
             write_arrays(saved, {"held_out": fit_member(job.recipe.model, fold_job, folder).probabilities})
-        predicted.append((Prediction.of(read_arrays(saved)["held_out"]), job.rows.targets[fold.held_out]))
+        predicted.append((Prediction.of(read_arrays(saved)["held_out"]), fold.held_out))
         rows += len(fold.held_out)
     return predicted
 

@@ -4,13 +4,12 @@ import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
-from itertools import compress
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from models.classifier import decisions
+from models.dispatch import DispatchRule, Hierarchy
 from models.loading import load_model
 from models.runtimes import Device, Hardware
 from models.store.files import write_json
@@ -21,7 +20,8 @@ from schemas.manifest import Manifest
 from schemas.recipe import Recipe
 from schemas.stored import StoredRow
 from schemas.translatable import translatable
-from training.calibration.thresholds import dispatchable_rows, proven_labels, review_threshold
+from training.calibration.held_out import HeldOut
+from training.calibration.thresholds import fit_thresholds, unproven_units
 from training.cross_validation import predict_extra_folds, with_cross_validation
 from training.data.shares import TrainingData, split_rows
 from training.evaluation.metrics import score
@@ -58,10 +58,11 @@ def train_version(
         extra_folds = predict_extra_folds(job, split.representative, staged / "model")
         calibrated = self_train(job, staged / "model")
         learnt = split.rows[np.concatenate([shares["fitting"], shares["calibration"]])]
-        proven = proven_labels(learnt.targets, learnt.groups, len(labels))
-        unproven = tuple(compress(labels, ~proven))
-        held_out = [(calibrated, job.calibration.targets), *extra_folds]
-        review_below = review_threshold(*dispatchable_rows(held_out, proven), recipe.target_accuracy)
+        hierarchy = Hierarchy(labels, data.register)
+        unproven = unproven_units(learnt.targets, learnt.groups, hierarchy)
+        predictions, scored = zip((calibrated, job.calibration_indices), *extra_folds, strict=True)
+        held_out = HeldOut.of(predictions, split.rows.targets[np.concatenate(scored)], hierarchy)
+        thresholds = fit_thresholds(held_out, hierarchy.units, unproven, recipe.target_accuracy)
         model = load_model(staged / "model", job.hardware)
         model.warm()
         log.info("Runtime: %s", model.runtime)
@@ -71,8 +72,8 @@ def train_version(
         metrics = {}
         for name, prediction, share in [("calibration", calibrated, job.calibration), ("gate", gated, gate)]:
             if len(share):
-                decided = decisions(prediction, labels, review_below, unproven)
-                metrics[name] = score(decided, [labels[target] for target in share.targets])
+                decided = DispatchRule(hierarchy, thresholds).decisions(prediction)
+                metrics[name] = score(decided, [labels[target] for target in share.targets], data.register)
 
         write_json(staged / SPLIT_FILE, split.share_by_digest)
         checksums = {
@@ -86,9 +87,10 @@ def train_version(
             version=f"{now:%Y%m%d}-{fingerprint(checksums, labels, recipe, data.register)[:6]}",
             created=now.isoformat(),
             labels=labels,
-            review_below=review_below,
+            review_below=thresholds.review_below,
             label_rows=dict(zip(labels, label_rows, strict=True)),
             unproven_labels=unproven,
+            stricter_thresholds=dict(thresholds.stricter),
             register=data.register,
             recipe_name=recipe_name,
             recipe=msgspec.to_builtins(recipe),

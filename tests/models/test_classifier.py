@@ -6,9 +6,7 @@ import weakref
 import numpy as np
 import pytest
 
-from models.classifier import Classifier, decisions
-from models.model import Prediction
-from schemas.errors import PaidanError
+from models.classifier import Classifier
 from schemas.message import Message
 from tests.support import toy
 
@@ -83,19 +81,3 @@ from models.classifier import Classifier
 Classifier.open(pathlib.Path({str(toy_cascade)!r}), "cpu").warm()
 print(sorted({{"torch", "transformers", "onnxruntime"}} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['onnxruntime']"
-
-
-def test_candidates_are_ranked_and_review_starts_below_the_threshold():
-    prediction = Prediction.of(np.array([[0.1, 0.7, 0.05, 0.15], [0.69, 0.31, 0, 0]]))
-    sure, unsure = decisions(prediction, list("abcd"), review_below=0.7)
-    assert [(c.label, c.confidence) for c in sure.candidates] == [("b", 0.7), ("d", 0.15), ("a", 0.1)]
-    assert (sure.label, sure.review, unsure.label, unsure.review) == ("b", False, "a", True)
-
-
-def test_with_no_threshold_even_certainty_goes_to_review():
-    assert decisions(Prediction.of(np.array([[1.0, 0.0]])), ["a", "b"], None)[0].review
-
-
-def test_a_nan_never_routes():
-    with pytest.raises(PaidanError, match="not a number"):
-        decisions(Prediction.of(np.array([[0.9, 0.1], [np.nan, np.nan]])), ["a", "b"], 0.5)

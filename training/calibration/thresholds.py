@@ -1,17 +1,22 @@
 """Sets what goes to review, and how much of the traffic a cascade escalates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binom
 
-from models.classifier import DIGITS
-from models.model import Prediction, Probabilities
+from models.dispatch import Hierarchy, Thresholds
+from models.model import Probabilities
+from training.calibration.held_out import HeldOut
 from training.evaluation.metrics import Curve, wilson_lower_bound
 
 MARGIN = 1.28  # standard errors: the target holds with 90% confidence
-# However well accuracy is known, the target must still hold on the next so many messages.
-MOST_TRUSTED_ROWS = 1_000
+MOST_TRUSTED_ROWS = 5_000  # so that some margin remains, however many rows there are
+LEAST_CONFIDENCE = 0.5  # below it, the model itself expects to be wrong
+CLEARLY = 0.01  # the chance of so many mistakes, for a department that does meet the target
 ACCURACY_TOLERANCE = 0.0005  # what a cascade may give up against its full ensemble
 DISPATCH_TOLERANCE = 0.005
 # A few hundred rows show only some of the messages on which the members differ. In cross-validation
@@ -20,39 +25,73 @@ LEAST_ESCALATED, FEW_ROWS = 0.2, 2_000
 LEAST_EVIDENCE = 10  # different messages
 
 
-def _lowest_threshold(
-    confidence: NDArray[np.float64], correct: NDArray[np.bool_ | np.float64], target: float
-) -> float | None:
+def proven_labels(targets: NDArray[np.int64], groups: NDArray[np.int32], labels: int) -> NDArray[np.bool_]:
+    """Which labels have enough different messages for any to be dispatched to them."""
+    return _different_messages(targets, groups, labels) >= LEAST_EVIDENCE
+
+
+def unproven_units(
+    targets: NDArray[np.int64], groups: NDArray[np.int32], hierarchy: Hierarchy
+) -> tuple[str, ...]:
+    """A parent counts the messages of every unit under it."""
+    messages = hierarchy.covers @ _different_messages(targets, groups, len(hierarchy.labels))
+    return tuple(compress(hierarchy.units, messages < LEAST_EVIDENCE))
+
+
+def _different_messages(
+    targets: NDArray[np.int64], groups: NDArray[np.int32], labels: int
+) -> NDArray[np.int64]:
+    different, _ = np.unique([targets, groups], axis=1)
+    return np.bincount(different, minlength=labels)
+
+
+def fit_thresholds(
+    rows: HeldOut, units: Sequence[str], unproven: tuple[str, ...], target: float
+) -> Thresholds:
+    """One threshold for all departments, and a stricter one for any that is then clearly under the target."""
+    loosest = Thresholds(LEAST_CONFIDENCE, unproven)
+    if (review_below := _review_threshold(rows, loosest.of(units), target)) is not None:
+        stricter = _stricter_thresholds(rows, units, Thresholds(review_below, unproven), target)
+        return Thresholds(review_below, unproven, stricter)
+
+    # The rest may meet the target without the departments that miss it.
+    stricter = _stricter_thresholds(rows, units, loosest, target)
+    review_below = _review_threshold(rows, replace(loosest, stricter=stricter).of(units), target)
+    if review_below is None:
+        return Thresholds(None, unproven)
+    stricter = {unit: own for unit, own in stricter.items() if own is None or own > review_below}
+    return Thresholds(review_below, unproven, stricter)
+
+
+def _review_threshold(rows: HeldOut, least: NDArray[np.float64], target: float) -> float | None:
+    """None when these rows cannot show that any threshold meets the target."""
+    curve = rows.curve(least)
+    threshold = _lowest_threshold(curve, target)
+    # Where every row passes, the least of their confidences is no evidence against a lower one.
+    if threshold is not None and threshold == curve.confidence[-1]:
+        return max(LEAST_CONFIDENCE, min(threshold, target))
+    return threshold
+
+
+def _stricter_thresholds(
+    rows: HeldOut, units: Sequence[str], usual: Thresholds, target: float
+) -> dict[str, float | None]:
+    sent_to, confidence, right = rows.dispatched(usual.of(units))
+    stricter = {}
+    for unit in np.unique(sent_to).tolist():
+        own = sent_to == unit
+        if binom.cdf(right[own].sum(), own.sum(), target) < CLEARLY:
+            stricter[units[unit]] = _lowest_threshold(
+                Curve.of(confidence[own], right[own], len(rows)), target
+            )
+    return stricter
+
+
+def _lowest_threshold(curve: Curve, target: float) -> float | None:
     """The lowest confidence at which the Wilson lower bound of accuracy still meets the target."""
-    curve = Curve.of(confidence, correct, len(confidence))
     at_least = wilson_lower_bound(curve.accuracy, curve.rows.clip(max=MOST_TRUSTED_ROWS), MARGIN)
     point = curve._replace(accuracy=at_least).widest(target)
     return None if point is None else float(curve.confidence[point])
-
-
-def proven_labels(targets: NDArray[np.int64], groups: NDArray[np.int32], labels: int) -> NDArray[np.bool_]:
-    """Which labels have enough different messages for any to be dispatched to them."""
-    different, _ = np.unique([targets, groups], axis=1)
-    return np.bincount(different, minlength=labels) >= LEAST_EVIDENCE
-
-
-def dispatchable_rows(
-    held_out: Sequence[tuple[Prediction, NDArray[np.int64]]], proven: NDArray[np.bool_]
-) -> tuple[Probabilities, NDArray[np.int64]]:
-    """The probabilities and targets of the rows that nothing but low confidence could send to review."""
-    probabilities = np.concatenate([prediction.probabilities for prediction, _ in held_out])
-    off_topic = np.concatenate([prediction.off_topic for prediction, _ in held_out])
-    kept = proven[probabilities.argmax(axis=1)] & ~off_topic
-    return probabilities[kept], np.concatenate([targets for _, targets in held_out])[kept]
-
-
-def review_threshold(probabilities: Probabilities, targets: NDArray[np.int64], target: float) -> float | None:
-    """None when these rows cannot show that any threshold meets the target."""
-    correct = probabilities.argmax(axis=1) == targets
-    confidence = probabilities.max(axis=1).round(DIGITS)
-    threshold = _lowest_threshold(confidence, correct, target)
-    # Where every row passes, the least of their confidences is no evidence against a lower one.
-    return min(threshold, target) if threshold is not None and threshold == confidence.min() else threshold
 
 
 def escalation_share(first: Probabilities, full: Probabilities, target: float) -> float:
@@ -67,7 +106,7 @@ def escalation_share(first: Probabilities, full: Probabilities, target: float) -
     def quality(share: float) -> tuple[float, float]:
         merged = np.where((rank < share * len(rows))[:, None], full, first)
         confidence, correct = merged.max(axis=1), full[rows, merged.argmax(axis=1)]
-        threshold = _lowest_threshold(confidence, correct, target)
+        threshold = _lowest_threshold(Curve.of(confidence, correct, len(rows)), target)
         return correct.mean(), 0 if threshold is None else (confidence >= threshold).mean()
 
     best_accuracy, best_dispatch = quality(1)

@@ -9,6 +9,7 @@ from models.classifier import Classifier
 from models.store.folder import ModelFolder
 from models.store.rows import RowStore
 from models.text.masking import masked
+from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Metrics
 from schemas.message import Decision
@@ -25,6 +26,7 @@ class Evaluation:
     truth: Sequence[str]
     decisions: Sequence[Decision]
     metrics: Metrics
+    manual_rows: int = 0  # left out, since only a person sends to their units
 
     def unknown_labels(self) -> Counter[str]:
         known = set(self.classifier.labels)
@@ -42,10 +44,16 @@ class Overlap:
 def evaluate(
     classifier: Classifier, path: Path, layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
 ) -> Evaluation:
-    rows, truth = zip(*read_labelled([path], layout, skip_bad_rows), strict=True)
+    register, found = classifier.register, read_labelled([path], layout, skip_bad_rows)
+    kept = [(row, register.name(label)) for row, label in found if not register.manual(label)]
+    if not kept:
+        raise PaidanError(f"Every row of {path} belongs to a manual unit, so there is nothing to evaluate.")
+    rows, truth = zip(*kept, strict=True)
     messages = [row.message_with(classifier.extra_fields) for row in rows]
     decisions = in_chunks("Evaluating", classifier.decide, messages)
-    return Evaluation(classifier, rows, truth, decisions, score(decisions, truth))
+    return Evaluation(
+        classifier, rows, truth, decisions, score(decisions, truth, register), len(found) - len(kept)
+    )
 
 
 def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overlap:
@@ -57,5 +65,7 @@ def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overla
     if seen and (stored := RowStore(folder).load(version)):
         seen &= {digest(row.message) for row in stored if row.label}
     decided = zip(digests, evaluation.decisions, evaluation.truth, strict=True)
-    others = [decision.label == label for name, decision, label in decided if name not in seen]
+    others = [
+        decision.first_candidate.label == label for name, decision, label in decided if name not in seen
+    ]
     return Overlap(len(digests) - len(others), sum(others) / len(others) if others else None)

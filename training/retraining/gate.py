@@ -27,6 +27,7 @@ class Answers:
     target_accuracy: float
     predicted: NDArray[np.str_]
     dispatched: NDArray[np.bool_]
+    rightly_dispatched: NDArray[np.bool_]  # to the true unit, or to one above it
 
 
 @dataclass
@@ -128,7 +129,7 @@ def _compare(
         objections = verdict.doubts if _by_chance(int(lost.sum()), int(gained.sum())) else verdict.refusals
         objections.append(reason)
     fewer = before.auto_share - after.auto_share > gate.dispatch_loss + ROUNDING
-    if fewer and _earned(other, other.dispatched & ~taken, was_right, candidate.target_accuracy):
+    if fewer and _earned(other, other.dispatched & ~taken, candidate.target_accuracy):
         reason = translatable(
             "dispatches_less",
             "It dispatches {after:.1%}, against {before:.1%} for {against}.",
@@ -157,9 +158,9 @@ def _by_chance(lost: int, gained: int) -> bool:
     return bool(binom.cdf(gained, lost + gained, 0.5) >= CLEARLY)
 
 
-def _earned(other: Answers, dispatched: NDArray[np.bool_], right: NDArray[np.bool_], target: float) -> bool:
+def _earned(other: Answers, dispatched: NDArray[np.bool_], target: float) -> bool:
     """A version that dispatches more only by missing the target accuracy sets no standard."""
-    met = binom.cdf(right[dispatched].sum(), dispatched.sum(), target) >= CLEARLY
+    met = binom.cdf(other.rightly_dispatched[dispatched].sum(), dispatched.sum(), target) >= CLEARLY
     return bool(met) and other.target_accuracy >= target
 
 

@@ -70,12 +70,19 @@ def _verdict(
         classifier = Classifier.open(folder.path, device, version=version)
         step = translatable("judging", "Judging {version}", version=version)
         decisions = in_chunks(step, classifier.decide, [row.message for row in rows])
+        dispatched = np.array([not each.review for each in decisions], dtype=bool)
+        right = [
+            classifier.register.covers(rename.get(each.label, each.label), str(row.label))
+            for each, row in zip(decisions, rows, strict=True)
+        ]
+        first = [each.first_candidate.label for each in decisions]
         return Answers(
             version,
             frozenset(rename.get(label, label) for label in classifier.labels),
             classifier.manifest.recipe["target_accuracy"],
-            np.array([rename.get(each.label, each.label) for each in decisions], dtype=str),
-            np.array([not each.review for each in decisions], dtype=bool),
+            np.array([rename.get(label, label) for label in first], dtype=str),
+            dispatched,
+            dispatched & np.array(right, dtype=bool),
         )
 
     return judge(rows, answers(candidate), answers(current), [answers(each) for each in earlier], gate)

@@ -86,6 +86,7 @@ def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
         "runtime": classifier.runtime,
         "unknown_labels": sorted(evaluation.unknown_labels()),
         "unproven_labels": classifier.manifest.unproven_labels,
+        "manual_rows": evaluation.manual_rows,
         "training_overlap": overlap,
     }
     print(msgspec.json.encode(msgspec.structs.asdict(evaluation.metrics) | about).decode())

@@ -52,6 +52,8 @@ def headline(metrics: Metrics) -> str:
     if metrics.auto_accuracy is not None:
         share, accuracy = metrics.auto_share, metrics.auto_accuracy
         dispatch = f"{share:.1%} dispatched automatically, at {accuracy:.1%} accuracy"
+    if metrics.parent_share:
+        dispatch += f" ({metrics.parent_share:.1%} to a parent)"
     escalated = f"; {metrics.escalated_share:.0%} escalated" if metrics.escalated_share else ""
     return (
         f"{metrics.rows:,} rows: accuracy {metrics.accuracy:.1%}, macro-F1 {metrics.macro_f1:.3f}; "

@@ -66,7 +66,8 @@ class Collector:
         for at, routed in arrivals:
             if routed.decided_by in ("rule", "person") or not self._stream.has_route(routed.label):
                 continue
-            sure = not routed.review and routed.confidence >= self._settings.min_confidence
+            to_parent = any(first.label != routed.label for first in routed.candidates[:1])
+            sure = not (routed.review or to_parent) and routed.confidence >= self._settings.min_confidence
             bucket = routed.label if sure else UNSURE
             if sizes[bucket] < self._pool.cap(bucket) or crc32(routed.id.encode()) % TURNOVER == 0:
                 sizes[bucket] += 1

@@ -134,4 +134,4 @@ def test_extra_folds_score_each_representative_row_and_none_that_they_were_fitte
     folds = predict_extra_folds(job, representative, tmp_path / "model")
     probabilities = np.concatenate([prediction.probabilities for prediction, _ in folds])
     assert len(probabilities) == len(representative) < len(job.fitting)
-    assert accuracy(probabilities, np.concatenate([targets for _, targets in folds])) < 0.45
+    assert accuracy(probabilities, job.rows.targets[np.concatenate([rows for _, rows in folds])]) < 0.45

@@ -63,7 +63,7 @@ def test_the_page_gives_the_figures_and_keeps_messages_as_masked_text(show):
     )
     assert page.inner_text("h1") == "80.0% of messages are dispatched automatically, at 87.5% accuracy"
     assert page.inner_text("#accuracy small") == "49.0% – 94.3%"
-    assert page.locator("#reasons td:nth-child(2)").all_inner_texts() == ["1", "1", "0"]
+    assert page.locator("#reasons td:nth-child(2)").all_inner_texts() == ["1", "1"]
     assert page.locator(".matrix tbody tr").first.locator("td").all_inner_texts() == ["8", "", "1"]
     mistakes = page.inner_text("#mistakes")
     assert f"{MARKUP}{TAXI}[number]，写信到 [email]" in mistakes and "Because of" in mistakes

@@ -15,10 +15,11 @@ def rows(truth=TRUTH, origin="file"):
     ]
 
 
-def answers(version, wrong=(), reviewed=(), says=None, labels="abc", target=0.95, truth=TRUTH):
+def answers(version, wrong=(), reviewed=(), says=None, labels="abc", target=0.95, truth=TRUTH, to_parent=()):
     predicted = [says or "ba"[label != "a"] if n in wrong else label for n, label in enumerate(truth)]
-    dispatched = [n not in reviewed for n in range(len(truth))]
-    return Answers(version, frozenset(labels), target, np.array(predicted), np.array(dispatched))
+    dispatched = np.array([n not in reviewed for n in range(len(truth))])
+    right = [n not in wrong or n in to_parent for n in range(len(truth))]
+    return Answers(version, frozenset(labels), target, np.array(predicted), dispatched, dispatched & right)
 
 
 def verdict(candidate, current=None, earlier=(), judged=None):
@@ -73,6 +74,11 @@ def test_a_lower_dispatch_share_is_refused():
 def test_dispatching_by_missing_the_target_sets_no_standard():
     wrong = spread(120)
     assert not verdict(answers("new", wrong, reviewed=wrong), answers("now", wrong)).refusals
+
+
+def test_dispatching_rightly_to_parents_does_set_one():
+    wrong = spread(120)
+    assert verdict(answers("new", wrong, reviewed=wrong), answers("now", wrong, to_parent=wrong)).refusals
 
 
 def test_one_department_cannot_pay_for_the_others():

@@ -55,7 +55,8 @@ def render(evaluation: Evaluation, overlap: Overlap, language: Language) -> str:
     templates.filters["score"] = "{:.3f}".format
     script = (_FOLDER / "sorting.js").read_text(encoding="utf-8")
     decisions, truth, manifest = evaluation.decisions, evaluation.truth, evaluation.classifier.manifest
-    pairs, curve = confusion(decisions, truth), dispatch_curve(decisions, truth)
+    pairs = confusion(decisions, truth)
+    curve = dispatch_curve(decisions, truth, evaluation.classifier.register)
     target = manifest.recipe["target_accuracy"]
     return templates.get_template("page.html").render(
         figures=wording.FIGURES,

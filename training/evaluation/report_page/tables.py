@@ -1,13 +1,14 @@
 """What the report's tables hold."""
 
 from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
 from models.text.masking import masked, masked_id
 from schemas.manifest import Interval, LabelMetrics
 from schemas.message import Decision, Phrase
 from training.evaluation.evaluate import Evaluation
-from training.evaluation.metrics import wilson
+from training.evaluation.metrics import is_right, wilson
 from training.reading.row import excerpt
 
 MATRIX_LABELS = 16
@@ -49,10 +50,11 @@ class Mistake(NamedTuple):
 
 
 def departments(evaluation: Evaluation, pairs: Pairs) -> list[Department]:
+    register = evaluation.classifier.register
     decided = zip(evaluation.truth, evaluation.decisions, strict=True)
     sent = [(label, decision.label) for label, decision in decided if not decision.review]
     own, received = Counter(label for label, _ in sent), Counter(label for _, label in sent)
-    rightly = Counter(label for label, chosen in sent if label == chosen)
+    rightly = Counter(chosen for label, chosen in sent if register.covers(chosen, label))
     chosen = {label for _, label in pairs}
     mistaken = {label: (other, n) for (label, other), n in reversed(pairs.most_common()) if label != other}
     found = []
@@ -89,7 +91,8 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     """Those dispatched come first, then the surest. A label that the model lacks tells nothing new."""
     unknown = evaluation.unknown_labels()
     decided = zip(evaluation.rows, evaluation.truth, evaluation.decisions, strict=True)
-    wrong = [(row, label, decision) for row, label, decision in decided if decision.label != label]
+    right = is_right(evaluation.decisions, evaluation.truth, evaluation.classifier.register)
+    wrong = list(compress(decided, ~right))
     wrong.sort(key=lambda each: (each[1] in unknown, each[2].review, -each[2].confidence))
     mistakes = []
     for row, label, decision in wrong[:MISTAKES]:
@@ -97,6 +100,6 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
         has_id = row.id != row.table.id_of(row.line) and masked_id(row.id) == row.id
         id, sheet = row.id if has_id else None, row.table.location.sheet
         title, text = excerpt(message.title, _EXCERPT), excerpt(message.text, _EXCERPT)
-        phrases = evaluation.classifier.phrases(message, decision.label)
+        phrases = evaluation.classifier.phrases(message, decision.first_candidate.label)
         mistakes.append(Mistake(row.line, sheet, id, title, text, label, decision, phrases))
     return mistakes

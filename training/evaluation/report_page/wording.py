@@ -6,14 +6,18 @@ from training.evaluation.evaluate import Evaluation, Overlap
 FIGURES = {
     "auto_share": translatable("auto_share", "Dispatched"),
     "auto_accuracy": translatable("auto_accuracy", "Right when dispatched"),
+    "parent_share": translatable("parent_share", "Dispatched to a parent"),
+    "parent_accuracy": translatable("parent_accuracy", "Right when sent to a parent"),
     "accuracy": translatable("accuracy", "Accuracy"),
     "top3_accuracy": translatable("top3_accuracy", "Top-3 accuracy"),
+    "top3_top_level": translatable("top3_top_level", "Top-3, by top-level unit"),
     "macro_f1": translatable("macro_f1", "Macro-F1"),
 }
 REVIEW_REASONS = {
     "unsure": translatable("unsure", "The model is unsure"),
     "off_topic": translatable("off_topic", "It is on no department's subject"),
     "little_evidence": translatable("little_evidence", "Its department has too little evidence"),
+    "under_target": translatable("under_target", "Dispatches to its department missed the target"),
 }
 UNKNOWN_TAG = translatable("unknown", "unknown to the model")
 UNPROVEN_TAG = translatable("unproven", "always reviewed")
@@ -48,6 +52,13 @@ def cautions(evaluation: Evaluation, overlap: Overlap) -> list[Translatable]:
             "{rows:,} row(s) have a label that the model does not know, and count as mistakes: {labels}.",
             rows=unknown.total(),
             labels=tuple(names),
+        )
+        found.append(note)
+    if evaluation.manual_rows:
+        note = translatable(
+            "manual_rows",
+            "{rows:,} row(s) are left out, because the register marks their units as manual.",
+            rows=evaluation.manual_rows,
         )
         found.append(note)
     return found
