@@ -16,7 +16,7 @@ import msgspec
 
 from models.classifier import Classifier
 from schemas.recipe import DEFAULT_ENCODER, Recipe
-from training.data.shares import Labelled, TrainingData, rows_from_files
+from training.data.shares import Labelled, TrainingData
 from training.evaluation.metrics import score
 from training.recipes import load_recipe
 from training.version import train_version
@@ -87,7 +87,7 @@ def main() -> None:
 
     def read(name: str, unlabelled: tuple[str, ...] = ()) -> TrainingData:
         paths = [arguments.data / f"{stem}.jsonl.gz" for stem in (name, *unlabelled)]
-        return TrainingData.of(rows_from_files(paths[:1], paths[1:]))
+        return TrainingData.read(paths[:1], paths[1:])
 
     given = {row.id for row in read("few-labelled").labelled}
     validation: list[Labelled] = [row for row in read("train").labelled if row.id not in given]

@@ -18,7 +18,6 @@ from matplotlib.ticker import PercentFormatter
 
 from models.classifier import Classifier
 from models.store.folder import ModelFolder
-from models.text.masking import masked_id
 from schemas.corrections import correct, decode_routed
 from schemas.records import encode
 from scripts import services
@@ -45,7 +44,8 @@ def answer(city: Deployment, rows: list[Row], truth: dict[str, str]) -> tuple[in
     city.send(((each.id, encode(each)) for each in settled), topic=city.stream.corrections_topic)
     city.wait_until_corrected()
     city.wait_until_collected()
-    stored = {masked_id(id): label for id, label in truth.items()}
+    stored_id = ModelFolder(city.stream.model).ids.of
+    stored = {stored_id(id): label for id, label in truth.items()}
     audits = {row.id: stored[row.id] for row in asyncio.run(waiting_audits(city.config, "messages"))}
     asyncio.run(submit_audits(city.config, "messages", audits, BY))
     return len(settled), len(audits)

@@ -30,7 +30,7 @@ from schemas.message import Message
 from schemas.recipe import DEFAULT_ENCODER
 from training.calibration.held_out import HeldOut
 from training.calibration.thresholds import fit_thresholds
-from training.data.shares import Labelled, TrainingData, rows_from_files, split_rows
+from training.data.shares import Labelled, TrainingData, split_rows
 from training.evaluation.metrics import score
 from training.job import Job
 
@@ -51,9 +51,7 @@ def failing_alone(what: object) -> Iterator[None]:
 
 
 def read(table: str, share: str, options: argparse.Namespace) -> Sequence[Labelled]:
-    rows = TrainingData.of(
-        rows_from_files([options.data / TABLES[table].data / f"{share}.jsonl.gz"], [])
-    ).labelled
+    rows = TrainingData.read([options.data / TABLES[table].data / f"{share}.jsonl.gz"]).labelled
     return rows[:: max(1, len(rows) // options.rows)] if options.rows else rows
 
 

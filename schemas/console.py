@@ -46,7 +46,7 @@ class Session(Stored, frozen=True, kw_only=True):
 
 
 class Action(Stored, frozen=True, kw_only=True):
-    FORMAT = 1
+    FORMAT = 2  # format 1 hashed ids with no key
     time: float
     by: str
     kind: ActionKind = msgspec.field(name="deed")
@@ -68,7 +68,7 @@ class QueueEntry(Stored, frozen=True, kw_only=True):
 class ReviewCard(Stored, frozen=True, kw_only=True):
     """What a reviewer is shown. An audit's has nothing of the model's."""
 
-    FORMAT = 1
+    FORMAT = 2  # see StoredRow
     id: str
     time: float
     message: Message

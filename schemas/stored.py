@@ -43,8 +43,22 @@ def decode_stored(raw: bytes, kind: type[S], where: object) -> S:
         raise PaidanError(f"{where} is damaged ({error}). Restore it from a backup.") from None
 
 
+class _Numbered(msgspec.Struct):
+    format: int
+
+
+def is_outdated(raw: bytes, kind: type[Stored]) -> bool:
+    """Ask before decoding, which gives it today's number. What is damaged is reported when decoded."""
+    try:
+        return msgspec.json.decode(raw, type=_Numbered).format < kind.FORMAT
+    except msgspec.DecodeError:
+        return False
+
+
 class StoredRow(Stored, frozen=True, kw_only=True):
-    FORMAT = 1
+    # Format 1 hid only numbers and e-mail addresses, and hashed ids with no key. When masking changes,
+    # raise this number, RunReport's and ReviewCard's: what is stored is then masked again.
+    FORMAT = 2
     id: str
     message: Message
     label: str | None  # None: unlabelled, closed, or back in review
@@ -58,13 +72,19 @@ class StoredRow(Stored, frozen=True, kw_only=True):
 
 
 class Forgotten(Stored, frozen=True):
-    FORMAT = 1
+    FORMAT = 2  # format 1 hashed ids with no key
     ids: frozenset[str] = frozenset()
+    key_name: str = ""
 
 
 class ForgottenIn(Stored, frozen=True):
-    FORMAT = 1
+    FORMAT = 2
     streams: dict[str, frozenset[str]] = {}  # by id
+
+
+class DigestChanges(Stored, frozen=True):
+    FORMAT = 1
+    changes: tuple[tuple[str, str], ...] = ()  # old and new, the earliest first
 
 
 class Move(msgspec.Struct, frozen=True):
@@ -129,7 +149,7 @@ class Progress(Stored, frozen=True, kw_only=True):
 
 
 class RunReport(Stored, frozen=True, kw_only=True):
-    FORMAT = 2  # format 1 had only plain strings as its Text
+    FORMAT = 3  # format 1 had only plain strings as its Text, and format 2 quoted rows of format 1
     run: str
     started: float
     by: Text

@@ -115,7 +115,9 @@ def _mixed(
         rows = [row for row in folder.forgotten.leave_out(rows) if row.message.has(fields)]
         return _in_model_labels(rows, stream.rename, config, folder)
 
-    mixed = mix(originals, usable(people), usable(pool), stream.has_route, trusted, config.learning)
+    mixed = mix(
+        originals, usable(people), usable(pool), stream.has_route, trusted, config.learning, folder.ids.hashed
+    )
     if lacking := sum(not row.message.has(fields) for row in (*people, *pool)):
         note = translatable(
             "rows_lack_fields",

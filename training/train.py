@@ -8,9 +8,10 @@ from models.store.folder import ModelFolder
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
 from schemas.register import NO_REGISTER
-from training.data.shares import TrainingData, rows_from_files
+from training.data.shares import TrainingData, read_files, rows_to_store
 from training.reading.register import read_register
 from training.recipes import encoders_of, load_recipe, shrunk, with_encoder
+from training.upgrading import upgrade_folder
 from training.version import train_version
 
 
@@ -35,7 +36,9 @@ def train(
     folder = ModelFolder(out)
     register = read_register(departments) if departments else NO_REGISTER
     extra_fields = sorted({*settings.extra_fields, *folder.extra_fields()})
-    rows = folder.forgotten.leave_out(rows_from_files(files, unlabelled, layout, skip_bad_rows, extra_fields))
+    found = read_files(files, unlabelled, layout, skip_bad_rows)
+    upgrade_folder(folder)
+    rows = rows_to_store(found, folder, extra_fields)
     for name in sorted(encoders_of(settings.model)):
         from training.neural.encoders import check_encoder  # `fast` needs no torch
 

@@ -16,15 +16,23 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 
+def create_private(path: Path) -> None:
+    """An empty file that only its owner can open. A chmod would not stop a reader that had opened it."""
+    path.unlink(missing_ok=True)
+    path.touch(mode=0o600, exist_ok=False)
+
+
 @contextmanager
-def atomic_write(path: Path, partial: Path | None = None) -> Iterator[Path]:
+def atomic_write(path: Path, partial: Path | None = None, *, private: bool = False) -> Iterator[Path]:
     """Yields where to write. A reader, or a run that resumes after a crash, sees all of the file or none."""
     partial = partial or path.with_name(f"{path.name}.partial")
     try:
+        if private:
+            create_private(partial)
         yield partial
         with partial.open("rb") as file:
             os.fsync(file.fileno())
-        if path.exists():
+        if path.exists() and not private:
             shutil.copymode(path, partial)  # someone may have made it private
         partial.replace(path)
     finally:
@@ -45,9 +53,9 @@ def lock(path: Path, *, shared: bool = False, wait: bool = True) -> BinaryIO:
     return file
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as partial:
+    with atomic_write(path, private=private) as partial:
         partial.write_bytes(content)
 
 
@@ -55,8 +63,8 @@ def read_json(path: Path, type: type[T] | UnionType) -> T:
     return msgspec.json.decode(path.read_bytes(), type=type)
 
 
-def write_json(path: Path, value: object) -> None:
-    write_whole(path, msgspec.json.format(msgspec.json.encode(value)))
+def write_json(path: Path, value: object, *, private: bool = False) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(value)), private=private)
 
 
 read_arrays = safetensors.numpy.load_file

@@ -13,6 +13,7 @@ from typing import BinaryIO, Literal
 
 from models.store.files import lock, read_json, write_json, write_whole
 from models.store.forgotten import ForgottenIds
+from models.store.ids import StoredIds
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest, ShareName
 from schemas.stored import History, Move, decode_stored
@@ -41,7 +42,8 @@ def this_user() -> str:
 class ModelFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.forgotten = ForgottenIds(path)
+        self.ids = StoredIds(path)
+        self.forgotten = ForgottenIds(path, self.ids)
         self._pointer = path / "current"
 
     def versions(self) -> list[Manifest]:
@@ -75,7 +77,7 @@ class ModelFolder:
         return decode_stored(path.read_bytes(), Manifest, path)
 
     def shares(self, version: str) -> dict[str, ShareName]:
-        """By digest of a row's words. Every version repeats what the one before it knew."""
+        """By digest of a row's words as they were then masked. It repeats what the version before knew."""
         return read_json(self.version_path(version) / SPLIT_FILE, dict[str, ShareName])
 
     def verify(self, manifest: Manifest) -> None:
@@ -100,14 +102,14 @@ class ModelFolder:
         if not self._pointer.exists():
             self.promote(manifest.version, this_user())
 
-    def locked(self, job: Literal["folder", "training", "retraining"] = "folder") -> BinaryIO:
+    def locked(self, job: Literal["folder", "upgrade", "training", "retraining"] = "folder") -> BinaryIO:
         """The "folder" lock is held briefly, by whatever rewrites the pointer, the history, rows or reports.
 
-        The others are held for long, so they raise BlockingIOError instead of waiting.
+        Those for training are held for long, so they raise BlockingIOError instead of waiting.
         """
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            return lock(self.path / f".{job}.lock", wait=job == "folder")
+            return lock(self.path / f".{job}.lock", wait=job in ("folder", "upgrade"))
         except BlockingIOError:
             raise
         except OSError as error:
@@ -161,6 +163,14 @@ class ModelFolder:
         """No process prunes the version until this file is closed. It needs no right to write."""
         self.manifest(version)
         return lock(self.version_path(version) / MANIFEST, shared=True)
+
+    def private(self, name: str) -> Path:
+        """A folder for stored text. Versions are outside it, for a worker that runs as another user."""
+        path = self.path / name
+        path.mkdir(mode=0o700, exist_ok=True)
+        if path.stat().st_mode & 0o077:  # format 1 made it, or a copy lost its mode
+            path.chmod(0o700)
+        return path
 
     def rows_path(self, version: str) -> Path:
         return self.path / "rows" / f"{version}.jsonl.gz"

@@ -1,6 +1,6 @@
 """The report that every retraining, and every pass through the gate, leaves in the model folder."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from models.store.files import write_json
 from models.store.folder import ModelFolder
-from schemas.stored import Progress, RunReport, decode_stored
+from schemas.stored import Progress, RunReport, decode_stored, is_outdated
 from schemas.translatable import Text
 
 
@@ -44,20 +44,29 @@ class RunReports:
 
     def save(self, report: RunReport) -> RunReport:
         with self._folder.locked():
-            report = _without(report, self._folder.forgotten.ids())
-            write_json(self.path(report.run), report)
+            return self.replace(report)
+
+    def replace(self, report: RunReport) -> RunReport:
+        """Under the folder's lock."""
+        self._folder.private("reports")
+        report = _without(report, self._folder.forgotten.ids())
+        write_json(self.path(report.run), report, private=True)
         return report
+
+    def outdated(self) -> list[str]:
+        return [run for run in self.runs() if is_outdated(self.path(run).read_bytes(), RunReport)]
 
     def forget(self, id: str) -> int:
         """Rewrites the reports that quote a forgotten message, and counts them."""
+        forms = self._folder.ids.forms(id)
         with self._folder.locked():
-            quoting = [report for report in map(self.read, self.runs()) if _without(report, {id}) != report]
+            quoting = [report for report in map(self.read, self.runs()) if _without(report, forms) != report]
             for report in quoting:
-                write_json(self.path(report.run), _without(report, {id}))
+                self.replace(_without(report, forms))
         return len(quoting)
 
 
-def _without(report: RunReport, ids: set[str] | frozenset[str]) -> RunReport:
+def _without(report: RunReport, ids: Container[str]) -> RunReport:
     comparisons = [
         replace(each, newly_wrong=tuple(row for row in each.newly_wrong if row.id not in ids))
         for each in report.comparisons

@@ -3,6 +3,7 @@
 import gzip
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,9 @@ import msgspec
 from models.store.files import write_whole
 from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
-from schemas.stored import StoredRow, decode_stored
+from schemas.stored import StoredRow, decode_stored, is_outdated
+
+_DAMAGED = (OSError, EOFError, zlib.error)
 
 
 class RowStore:
@@ -23,28 +26,44 @@ class RowStore:
 
     def save(self, version: str, rows: Sequence[StoredRow]) -> None:
         with self._folder.locked():  # a message can be forgotten while a version trains on it
-            _write(self._folder.rows_path(version), self._folder.forgotten.leave_out(rows))
+            self.replace(version, rows)
+
+    def replace(self, version: str, rows: Sequence[StoredRow]) -> None:
+        """Under the folder's lock."""
+        self._folder.private("rows")
+        lines = msgspec.json.Encoder().encode_lines(self._folder.forgotten.leave_out(rows))
+        write_whole(self._folder.rows_path(version), gzip.compress(lines, compresslevel=3), private=True)
+
+    def outdated(self) -> list[str]:
+        """The versions whose rows are in an earlier format. A damaged file is reported when it is needed."""
+        versions = []
+        for version in self._versions():
+            with suppress(*_DAMAGED), gzip.open(self._folder.rows_path(version)) as file:
+                if is_outdated(file.readline(), StoredRow):
+                    versions.append(version)
+        return versions
 
     def forget(self, id: str, stream: str) -> list[str]:
         """Returns the versions that were trained with the message."""
-        versions = []
+        versions, forms = [], self._folder.ids.forms(id)
         with self._folder.locked():
             self._folder.forgotten.add(id, stream)
-            for path in sorted(self._folder.path.glob("rows/*.jsonl.gz")):
-                rows = _read(path)
-                if any(row.id == id for row in rows):
-                    _write(path, self._folder.forgotten.leave_out(rows))
-                    versions.append(path.name.removesuffix(".jsonl.gz"))
+            for version in self._versions():
+                rows = _read(self._folder.rows_path(version))
+                if any(row.id in forms for row in rows):
+                    self.replace(version, rows)
+                    versions.append(version)
         return versions
+
+    def _versions(self) -> list[str]:
+        return sorted(
+            path.name.removesuffix(".jsonl.gz") for path in self._folder.path.glob("rows/*.jsonl.gz")
+        )
 
 
 def _read(path: Path) -> list[StoredRow]:
     try:
         lines = gzip.decompress(path.read_bytes()).splitlines()
-    except (OSError, EOFError, zlib.error) as error:
+    except _DAMAGED as error:
         raise PaidanError(f"{path} cannot be read ({error}). Restore it from a backup.") from None
     return [decode_stored(line, StoredRow, path) for line in lines]
-
-
-def _write(path: Path, rows: Sequence[StoredRow]) -> None:
-    write_whole(path, gzip.compress(msgspec.json.Encoder().encode_lines(rows), compresslevel=3))

@@ -40,6 +40,7 @@ def workspace(folder: ModelFolder, fingerprint: str) -> Iterator[Path]:
             log.info("Resuming the interrupted training")
         else:
             shutil.rmtree(unfinished, ignore_errors=True)
-            staged.mkdir(parents=True)
+        folder.private(UNFINISHED)
+        staged.mkdir(exist_ok=True)
         yield staged
         shutil.rmtree(unfinished)

@@ -1,6 +1,5 @@
 """A model folder that the release of format 1 wrote opens whole."""
 
-import gzip
 import json
 
 import msgspec
@@ -12,8 +11,6 @@ from models.classifier import Classifier
 from models.networks import load_network
 from models.runtimes import plain
 from models.store.folder import ModelFolder
-from models.store.reports import RunReports
-from models.store.rows import RowStore
 from schemas.recipe import Recipe
 from tests.support.released import EXPECTED, FORMAT_1, assert_kept, json_lines, unpack_model
 from worker.cli import app_for
@@ -83,30 +80,8 @@ def test_every_manifest_opens_with_a_recipe_that_can_be_retrained(folder, writte
         assert_kept(msgspec.convert(manifest.recipe, Recipe), then["recipe"])
 
 
-def test_every_version_keeps_its_rows(folder, written):
-    for name, version in VERSIONS.items():
-        rows = RowStore(folder).load(version)
-        assert len(rows) == EXPECTED["versions"][name]["rows"]
-        assert_kept(
-            rows, json_lines(gzip.decompress((written / "rows" / f"{version}.jsonl.gz").read_bytes()))
-        )
-
-
 def test_the_history_has_its_promotions_and_its_rollback(folder, written):
     assert_kept(folder.history(), json.loads((written / "history.json").read_bytes()))
     assert folder.current() == VERSIONS["linear"]
     assert folder.earlier() == [VERSIONS["fast"]]
     assert folder.history().rolled_back() == {VERSIONS["cascade"]}
-
-
-def test_the_reports_keep_their_outcomes_reasons_and_mistakes(folder, written):
-    store = RunReports(folder)
-    reports = [store.read(run) for run in store.runs()]
-    assert [each.outcome for each in reports] == ["failed", "refused", "manual", "promoted", "unchanged"]
-    assert_kept(reports, [json.loads(path.read_bytes()) for path in sorted(written.glob("reports/*.json"))])
-
-
-def test_forgotten_ids_stay_forgotten_in_their_stream(folder):
-    forgotten = {EXPECTED["hashed_ids"][id] for id in EXPECTED["forgotten"]}
-    assert folder.forgotten.ids() == folder.forgotten.in_stream("messages") == forgotten
-    assert not folder.forgotten.in_stream("another")

@@ -1,9 +1,11 @@
 """Records and rows for the learning tests, and what became of them."""
 
 import asyncio
+import gzip
 import json
 import random
 import time
+from pathlib import Path
 
 import msgspec
 from typer.testing import CliRunner
@@ -90,6 +92,15 @@ def with_redis(town, work):
     return asyncio.run(run())
 
 
+def _as_text(answer):
+    """Not its repr, in which no Chinese word could be found."""
+    if isinstance(answer, dict):
+        answer = list(answer.items())
+    if isinstance(answer, list | tuple | set):
+        return "\n".join(map(_as_text, answer))
+    return answer.decode(errors="replace") if isinstance(answer, bytes) else str(answer)
+
+
 def everything_in_redis(town):
     async def read(client, config, name):
         found = []
@@ -98,9 +109,18 @@ def everything_in_redis(town):
             found.append(
                 (key, await client.execute_command(*command.get(await client.type(key), ["GET", key])))
             )
-        return repr(found)
+        return _as_text(found)
 
     return with_redis(town, read)
+
+
+def everything_in_files(folder, skip=()):
+    """The model folder's or the console's, unpacked."""
+    contents, paths = [], (path for path in folder.rglob("*") if set(skip).isdisjoint(path.parts))
+    for path in filter(Path.is_file, sorted(paths)):
+        raw = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        contents.append(raw.decode(errors="replace"))
+    return "\n".join(contents)
 
 
 def paidan(town, *arguments, code=0):

@@ -11,12 +11,40 @@ from pathlib import Path
 import msgspec
 import redis
 
+from models.store.ids import StoredIds
+from models.text.masking import masked
+from schemas.message import Message
 from scripts.deployment import Deployment
+from tests.support.learning import everything_in_files
 
 FORMAT_1 = Path(__file__).parents[1] / "released" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_bytes())
 PREFIX = "released"  # of the recorded topics, groups and keys
 FOR_EVER = 100_000  # days, so that nothing expires however old the fixtures are
+
+
+# What the fixtures' messages hold that the release did not mask.
+DETAILS = ("张某某", "1203室", "湘A00X00", "wxid_example01", "88880000", "<p style")
+REAL_IDS = {hashed: id for id, hashed in EXPECTED["hashed_ids"].items()}
+
+
+def details_in(text):
+    """Those details, and the release's hashes of ids, which trying every number reverses."""
+    return [each for each in (*DETAILS, *REAL_IDS) if each in text]
+
+
+def details_in_folder(folder):
+    """Outside the versions, which never change, and whose vocabularies hold what they were trained on."""
+    return details_in(everything_in_files(folder, skip=["versions"]))
+
+
+def as_upgraded(written, model, real_id=False):
+    """A row or a card that the release wrote, as an upgrade must leave it."""
+    ids, id = StoredIds(model), written["id"]
+    if id in REAL_IDS:
+        id = ids.of(REAL_IDS[id]) if real_id else ids.hashed(REAL_IDS[id])
+    message = masked(msgspec.convert(written["message"], Message))
+    return written | {"id": id, "message": msgspec.json.decode(msgspec.json.encode(message))}
 
 
 def unpack_model(home):

@@ -9,13 +9,14 @@ import msgspec
 import numpy as np
 
 from models.store.folder import ModelFolder
-from models.text.masking import masked, masked_id
+from models.text.masking import masked
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import ShareName
 from schemas.message import Message
 from schemas.register import NO_REGISTER, Register
 from schemas.stored import Origin, StoredRow
+from training.data.digests import as_format_1_stored, note_new_masking, shares_today
 from training.data.duplicates import digest, near_duplicate_groups
 from training.data.folds import Indices
 from training.data.split import NO_LABEL, SHARES, Dataset, assign_shares
@@ -38,6 +39,15 @@ class TrainingData:
     fit_only: Sequence[Labelled] = ()  # biased or predicted labels, which are never held out
     unlabelled: Sequence[Message] = ()
     register: Register = NO_REGISTER
+
+    @classmethod
+    def read(cls, files: Sequence[Path], unlabelled: Sequence[Path] = ()) -> Self:
+        """For a run that stores no rows."""
+        found = read_files(files, unlabelled)
+        return cls(
+            [Labelled(row.id, masked(row.message), label) for row, label in found if label],
+            unlabelled=[masked(row.message) for row, label in found if not label],
+        )
 
     @classmethod
     def of(cls, rows: Sequence[StoredRow], register: Register = NO_REGISTER) -> Self:
@@ -80,7 +90,7 @@ def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -
     sample, fit_only, unlabelled = np.split(np.arange(len(rows)), [len(data.labelled), len(labelled)])
 
     versions = folder.versions()
-    earlier = folder.shares(versions[-1].version) if versions else {}
+    earlier = shares_today(folder, versions[-1].version) if versions else {}
     shares = np.full(len(rows), "", dtype=object)
     audited = {digest(row.message) for row in data.labelled if row.audited}
     shares[sample] = assign_shares(rows[sample], digests[sample].tolist(), earlier, by_date, audited)
@@ -107,19 +117,30 @@ def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -
     )
 
 
-def rows_from_files(
-    files: Sequence[Path],
-    unlabelled: Sequence[Path],
-    layout: Layout = AUTOMATIC,
-    skip_bad_rows: bool = False,
-    extra_fields: Sequence[str] = (),
-) -> list[StoredRow]:
+def read_files(
+    files: Sequence[Path], unlabelled: Sequence[Path], layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
+) -> list[tuple[Row, str | None]]:
     found: list[tuple[Row, str | None]] = [*read_labelled(files, layout, skip_bad_rows)]
     for path in unlabelled:
         found += [(row, None) for row in read_whole(path, layout.without_labels(), skip_bad_rows)]
-    return [
+    return found
+
+
+def rows_to_store(
+    found: Sequence[tuple[Row, str | None]], folder: ModelFolder, extra_fields: Sequence[str]
+) -> list[StoredRow]:
+    """Masked, without forgotten ones, and with the shares that they had if format 1 read the same files."""
+    rows = [
         StoredRow(
-            id=masked_id(row.id), message=masked(row.message_with(extra_fields)), label=label, origin="file"
+            id=folder.ids.of(row.id),
+            message=masked(row.message_with(extra_fields)),
+            label=label,
+            origin="file",
         )
         for row, label in found
     ]
+    if folder.versions():
+        earlier = (as_format_1_stored(row.message) for row, _ in found)
+        with folder.locked():
+            note_new_masking(folder, zip(earlier, (row.message for row in rows), strict=True))
+    return folder.forgotten.leave_out(rows)

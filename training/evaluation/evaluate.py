@@ -12,7 +12,8 @@ from models.text.masking import masked
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Metrics
-from schemas.message import Decision
+from schemas.message import Decision, Message
+from training.data.digests import as_format_1_stored, shares_today
 from training.data.duplicates import digest
 from training.evaluation.metrics import score
 from training.progress import in_chunks
@@ -57,15 +58,24 @@ def evaluate(
 
 
 def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overlap:
-    version = evaluation.classifier.version
-    digests = [digest(masked(row.message)) for row in evaluation.rows]
-    shares = folder.shares(version)
-    seen = {name for name in digests if shares.get(name, "gate") != "gate"}
+    learnt = _learnt_from(folder, evaluation.classifier.version)
+    unseen = [learnt.isdisjoint(_possible_digests(row.message)) for row in evaluation.rows]
+    decided = zip(unseen, evaluation.decisions, evaluation.truth, strict=True)
+    others = [decision.first_candidate.label == label for is_unseen, decision, label in decided if is_unseen]
+    return Overlap(len(unseen) - len(others), sum(others) / len(others) if others else None)
+
+
+def _possible_digests(original: Message) -> set[str]:
+    """A row may have been stored today, or in format 1, or in format 1 and then masked again."""
+    earlier = as_format_1_stored(original)
+    return set(map(digest, {masked(original), earlier, masked(earlier)}))
+
+
+def _learnt_from(folder: ModelFolder, version: str) -> set[str]:
+    try:
+        shares, stored = shares_today(folder, version), RowStore(folder).load(version)
+    except PermissionError:  # the rows are private, and this is another user
+        shares, stored = folder.shares(version), []
+    learnt = {name for name, share in shares.items() if share != "gate"}
     # The shares also remember rows that only an earlier version had.
-    if seen and (stored := RowStore(folder).load(version)):
-        seen &= {digest(row.message) for row in stored if row.label}
-    decided = zip(digests, evaluation.decisions, evaluation.truth, strict=True)
-    others = [
-        decision.first_candidate.label == label for name, decision, label in decided if name not in seen
-    ]
-    return Overlap(len(digests) - len(others), sum(others) / len(others) if others else None)
+    return learnt & {digest(row.message) for row in stored if row.label} if stored else learnt

@@ -14,6 +14,7 @@ from schemas.config.sidecar import Gate
 from schemas.errors import PaidanError
 from schemas.stored import RunReport, StoredRow
 from schemas.translatable import translatable
+from training.data.digests import shares_today
 from training.data.duplicates import digest
 from training.progress import in_chunks
 from training.retraining.gate import Answers, Verdict, judge
@@ -111,6 +112,6 @@ def _judging_rows(
         for row in (*store.load(current), *store.load(candidate))
         if row.label and row.origin in ("file", "audit")
     }
-    splits = [folder.shares(version) for version in (candidate, current, *earlier)]
+    splits = [shares_today(folder, version) for version in (candidate, current, *earlier)]
     shares = {name: {split[name] for split in splits if name in split} for name in fair}
     return [row for name, row in fair.items() if shares[name] == {"gate"}]

@@ -26,13 +26,17 @@ def mix(
     has_route: Callable[[str], bool],
     trusted: Callable[[str, Collection[str]], bool],
     settings: Learning,
+    same_id: Callable[[str], str] = str,
 ) -> Mix:
-    """`trusted` says whether a version's predictions can teach a model with those labels."""
+    """`trusted` says whether a version's predictions can teach a model with those labels.
+
+    `same_id` gives one value for all the forms in which an id can be stored.
+    """
     known = {row.label for row in originals if row.label}
     labels, notes = _labels(known, people, has_route, settings.min_new_label_rows)
     lasting = _with_people(originals, people, labels)
-    judged = {row.id for row in people}
-    pool = sorted((row for row in pool if row.id not in judged), key=lambda row: (-row.time, row.id))
+    judged = {same_id(row.id) for row in people}
+    pool = sorted((row for row in pool if same_id(row.id) not in judged), key=lambda row: (-row.time, row.id))
     believed = {version: trusted(version, labels) for version in {row.model for row in pool}}
 
     # The model's own labels may at most match people's, or it would mostly be learning from itself.

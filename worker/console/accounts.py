@@ -95,6 +95,5 @@ class Accounts:
         with locked(self._folder):
             accounts = self.all()
             yield accounts
-            write_json(self.path, AccountList(tuple(accounts.values())))
-            self.path.chmod(0o600)
+            write_json(self.path, AccountList(tuple(accounts.values())), private=True)
         self._log.add(by, action, detail=detail)

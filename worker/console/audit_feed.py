@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from schemas.console import QueueEntry
+from schemas.console import QueueEntry, ReviewCard
 from training.progress import chunks
-from worker.console.review_records import shown
 from worker.state.audits import AuditSample, submit_audits
-from worker.state.desk import AT_ONCE, Desk, Due, Offered, Settled
+from worker.state.desk import AT_ONCE, Desk, Due, Offered, Settled, masked_card
 from worker.state.human_labels import HumanLabels
 
 
@@ -22,7 +21,9 @@ class AuditFeed:
         audited = await self._people.audited(ids)
         new = await self._sample.find([id for id in ids if id not in known and id not in audited])
         events: list[Offered | Settled] = [Settled(id, 1, "") for id in waiting if id in audited]
-        events += [Offered(QueueEntry(time=row.time), shown(row.id, row.time, row.message)) for row in new]
+        for row in new:
+            card = masked_card(ReviewCard(id=row.id, time=row.time, message=row.message))
+            events.append(Offered(QueueEntry(time=row.time), card))
         for some in chunks(events, AT_ONCE):
             await self.desk.record(some)
         await self.desk.tidy()

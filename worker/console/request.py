@@ -57,7 +57,9 @@ def _static(name: str) -> str:
 @cache
 def templates(language: Language) -> jinja2.Environment:
     loaded = load_templates(Path(__file__).with_name("templates"), language)
-    loaded.filters |= {"clock": clock, "headline": headline}
+    no_text = translate(translatable("no_text", "(no text)"), language)
+    loaded.filters["clock"] = clock
+    loaded.filters["headline"] = lambda message: headline(message) or no_text
     loaded.filters["duration"] = lambda seconds: translate(duration(seconds), language)
     loaded.filters["since"] = lambda moment: translate(duration(time.time() - moment), language)
     loaded.globals |= {"static": _static, "names": loaded.get_template("names.html").module}

@@ -7,8 +7,6 @@ from contextlib import AsyncExitStack, aclosing
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from models.store.folder import ModelFolder
-from models.text.masking import masked_id
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, RecordLocation, encode
 from training.progress import chunks
@@ -28,7 +26,7 @@ class ReviewFeed:
     def __init__(self, desk: Desk) -> None:
         self.desk, self._kafka, self._stream = desk, desk.config.kafka, desk.stream
         self._clients: AsyncExitStack | None = None
-        self._forgotten = ModelFolder(desk.stream.model).forgotten
+        self._ids, self._forgotten = desk.folder.ids, desk.folder.forgotten
         self._swept: frozenset[str] = frozenset()
 
     async def tick(self) -> None:
@@ -36,8 +34,8 @@ class ReviewFeed:
             if not self._clients:
                 await self._connect()
             forgotten = self._forgotten.in_stream(self.desk.name)
-            await self.desk.drop(forgotten - self._swept)
-            self._swept = forgotten
+            await self.desk.drop(frozenset(forgotten) - self._swept)
+            self._swept = frozenset(forgotten)
             # Reading comes first: a correction made elsewhere must stop a choice that has not yet left.
             if await self._catch_up(forgotten):
                 await self._send(await self.desk.lease())
@@ -100,7 +98,7 @@ class ReviewFeed:
         events = []
         for record in records:
             try:
-                event = event_of(record, self.desk.name, self._stream)
+                event = event_of(record, self.desk.name, self._stream, self._ids)
             except BadRecord as problem:
                 facts = {"partition": record.partition, "offset": record.offset, "reason": str(problem)}
                 log.error("a message in review cannot be read", extra={"stream": self.desk.name, **facts})
@@ -118,7 +116,7 @@ class ReviewFeed:
         forgotten, outgoing = self._forgotten.in_stream(name), []
         for (id, entry, choice), record in zip(due, map(found.get, places), strict=True):
             original = record and routed_in(record, name)
-            if not original or (masked_id(original.id), original.revision) != (id, entry.revision):
+            if not original or (self._ids.of(original.id), original.revision) != (id, entry.revision):
                 await self.desk.lose(id)
                 log.error("a reviewed message has left the review topic", extra={"stream": name, "id": id})
             elif record and id not in forgotten:

@@ -6,16 +6,16 @@ from typing import cast
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
-from models.text.masking import CUT, mask, mask_numbers, masked, masked_id
+from models.store.ids import StoredIds
+from models.text.masking import mask_numbers
 from schemas.config.stream import Stream
 from schemas.console import Choice, QueueEntry, ReviewCard
 from schemas.corrections import correct, decode_correction, routed_of
 from schemas.inputs import decode_input
-from schemas.message import Message
 from schemas.raw_json import top_level
 from schemas.records import BadRecord, Closure, RoutedRecord
 from worker.kafka.reading import time_of
-from worker.state.desk import Offered, Settled
+from worker.state.desk import Offered, Settled, masked_card
 from worker.stream.routing import department
 
 
@@ -25,48 +25,42 @@ def routed_in(record: ConsumerRecord, name: str) -> RoutedRecord | None:
     return routed if routed and routed.stream == name and not routed.copy else None
 
 
-def event_of(record: ConsumerRecord, name: str, stream: Stream) -> Offered | Settled | None:
+def event_of(record: ConsumerRecord, name: str, stream: Stream, ids: StoredIds) -> Offered | Settled | None:
     """Raises BadRecord for a message in review that today's field names cannot read."""
     if record.topic == stream.corrections_topic:
         with suppress(BadRecord):  # an audit label, a tombstone, or the worker's next dead letter
-            return _settled(decode_correction(record.key, record.value or b"", name, stream).record)
+            return _settled(decode_correction(record.key, record.value or b"", name, stream).record, ids)
         return None
     if not (routed := routed_in(record, name)):
         return None
     if routed.withdrawn:
-        return _settled(routed)
+        return _settled(routed, ids)
     time = time_of(record)
     entry = QueueEntry(revision=routed.revision, time=time, partition=record.partition, offset=record.offset)
-    return Offered(entry, _card(routed, time, stream))
+    return Offered(entry, _card(ids.of(routed.id), routed, time, stream))
 
 
-def _settled(routed: RoutedRecord) -> Settled:
-    return Settled(masked_id(routed.id), routed.revision, routed.by or "")
+def _settled(routed: RoutedRecord, ids: StoredIds) -> Settled:
+    return Settled(ids.of(routed.id), routed.revision, routed.by or "")
 
 
-def shown(id: str, time: float, message: Message) -> ReviewCard:
-    """`message` is masked already."""
-    title, text = message.title.strip(), message.text.strip()
-    kept = Message(text, title)
-    return ReviewCard(id=id, time=time, message=kept, cut=title.endswith(CUT) or text.endswith(CUT))
-
-
-def _card(routed: RoutedRecord, time: float, stream: Stream) -> ReviewCard:
+def _card(id: str, routed: RoutedRecord, time: float, stream: Stream) -> ReviewCard:
     raw = bytes(routed.message)
-    message = masked(decode_input(raw, stream.fields.names, len(raw)).message)
     topic = stream.has_route(routed.label) and department(stream, routed.label, top_level(raw))
     routable = topic and topic != stream.review_topic
-    return replace(
-        shown(masked_id(routed.id), time, message),
-        summary=mask(routed.summary or ""),
+    card = ReviewCard(
+        id=id,
+        time=time,
+        message=decode_input(raw, stream.fields.names, len(raw)).message,
+        summary=routed.summary or "",
         label=mask_numbers(routed.label),
         candidates=routed.candidates,
-        # A phrase can be part of a number or an address, too short for masking to know it.
-        phrases=tuple(p.text for p in routed.phrases if p.text in message.title or p.text in message.text),
+        phrases=tuple(phrase.text for phrase in routed.phrases),
         reason=routed.review_reason
         or ("no_route" if not routable else "returned" if routed.revision else "unsure"),
         by=mask_numbers(routed.by or ""),
     )
+    return masked_card(card)
 
 
 def correction_of(original: RoutedRecord, choice: Choice, stream: Stream) -> RoutedRecord:

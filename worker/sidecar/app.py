@@ -5,6 +5,7 @@ import gc
 import logging
 import socket
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,11 @@ from faust.web.base import BlueprintManager
 from prometheus_client import Counter, generate_latest
 from redis import RedisError
 
+from models.store.folder import ModelFolder
 from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.translatable import Translatable, translatable
+from training.upgrading import upgrade_folder
 from worker.console.request import ConsoleApp
 from worker.console.stream_state import StreamState
 from worker.console.urls import mount
@@ -27,7 +30,8 @@ from worker.process.logs import start_logging
 from worker.sidecar.collecting import Collector, first_decisions
 from worker.sidecar.maintenance import REGISTRY, Maintenance
 from worker.sidecar.reader import Reader
-from worker.state.redis import connect_redis, redis_failure
+from worker.state.redis import connect_redis, open_redis, redis_failure
+from worker.state.upgrading import Upgrade
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +59,8 @@ class Sidecar:
             raise PaidanError(f"Every stream in {path} is a shadow, so there is nothing to learn from.")
         self._collectors = [Collector(client, config, name) for name in live]
         self._maintenances = [Maintenance(client, path, config, name) for name in live]
+        self._upgrades = [Upgrade(client, config, name) for name in live]
+        self._upgrading = asyncio.Lock()
         self._failing: dict[str, Translatable] = {}  # by the job's English name
         retrainers = {each.name: each.retrain for each in self._maintenances}
         self._console = ConsoleApp(
@@ -135,10 +141,18 @@ class Sidecar:
             succeeded = await self._succeeds(job, work)
             await asyncio.sleep(seconds if succeeded else RETRY_SECONDS)
 
+    async def _upgrade(self) -> None:
+        """No job may run before it, and Redis may have been down at the start."""
+        async with self._upgrading:
+            while self._upgrades:
+                await self._upgrades[0].run()
+                del self._upgrades[0]
+
     async def _succeeds(self, job: Translatable, work: Callable[[], Awaitable[None]]) -> bool:
         """An exception in a Faust timer would end the process. Each outage is logged once."""
         name = str(job)
         try:
+            await self._upgrade()
             await work()
         except Exception as error:
             if name not in self._failing:
@@ -167,10 +181,21 @@ async def _check_start(config: Config, topics: list[str]) -> None:
         await partitions_of(admin, topics)
 
 
+async def _upgrade_before_serving(config: Config) -> None:
+    """So that no page shows what is half upgraded. If a server is down, the jobs try again and say so."""
+    for name, stream in config.streams.items():
+        if not stream.shadow:
+            upgrade_folder(ModelFolder(stream.model))
+            with suppress(PaidanError):
+                async with open_redis(config) as client:
+                    await Upgrade(client, config, name).run()
+
+
 def run_sidecar(path: Path, config: Config) -> None:
     start_logging()
     sidecar = Sidecar(path, config)
     asyncio.run(_check_start(config, sidecar.topics))
+    asyncio.run(_upgrade_before_serving(config))
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     worker = faust.Worker(

@@ -10,7 +10,7 @@ from zlib import crc32
 from aiokafka import ConsumerRecord
 
 from models.store.folder import ModelFolder
-from models.text.masking import masked, masked_id
+from models.text.masking import masked
 from schemas.config import Config
 from schemas.corrections import routed_of
 from schemas.inputs import decode_input, with_extra_fields
@@ -75,7 +75,9 @@ class Collector:
         return self._forgotten.leave_out(row for row in chosen if row)
 
     async def _for_audit(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
-        tickets = [(ticket(masked_id(routed.id), at), index) for index, (at, routed) in enumerate(arrivals)]
+        tickets = [
+            (ticket(self._folder.ids.of(routed.id), at), index) for index, (at, routed) in enumerate(arrivals)
+        ]
         cutoffs = await self._audits.cutoffs({int(number) for number, _ in tickets})
         chosen = []
         for day, cutoff in cutoffs.items():
@@ -96,7 +98,7 @@ class Collector:
         except BadRecord:
             return None
         return StoredRow(
-            id=masked_id(routed.id),
+            id=self._folder.ids.of(routed.id),
             message=masked(with_extra_fields(input.message, input.raw, self._extra_fields)),
             label=routed.label if origin == "prediction" else None,
             origin=origin,

@@ -22,6 +22,7 @@ from worker.state.audits import AuditSample
 from worker.state.human_labels import HumanLabels
 from worker.state.pool import Pool
 from worker.state.redis import DAY, open_redis
+from worker.state.upgrading import Upgrade
 from worker.stream.promotion import check_routes, streams_of
 
 log = logging.getLogger("worker.sidecar.job")
@@ -35,13 +36,15 @@ async def collected(config: Config, name: str) -> tuple[list[StoredRow], list[St
         for each in streams_of(config, config.streams[name].model):
             if config.streams[each].shadow and each != name:
                 continue
+            await Upgrade(client, config, each).run()
             labels = HumanLabels(client, config, each)
             await labels.catch_up()
             people += await labels.rows()
             # A message that waits to be audited can judge only the versions that never saw it.
-            sample = set(await AuditSample(client, config, each).ids())
+            hashed = labels.folder.ids.hashed
+            sample = set(map(hashed, await AuditSample(client, config, each).ids()))
             rows = await Pool(client, config, each).rows()
-            pooled += [row for row in rows if row.id not in sample and row.time >= since]
+            pooled += [row for row in rows if hashed(row.id) not in sample and row.time >= since]
     return people, pooled
 
 

@@ -11,12 +11,14 @@ from typing import BinaryIO, TextIO
 
 from msgspec.structs import replace
 
+from models.store.files import create_private
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
 from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.stored import RunReport
 from schemas.translatable import Text, translatable
+from training.upgrading import upgrade_folder
 
 
 class Busy(PaidanError):
@@ -87,12 +89,14 @@ def start_retraining(
     """`still_due` is asked under the lock, since another sidecar may just have finished the job."""
     folder = ModelFolder(config.streams[name].model)
     folder.manifest()
+    upgrade_folder(folder)
     reports = RunReports(folder)
     with retraining_lock(folder) as lock:
         if not still_due():
             raise Busy("Another retraining has just ended.")
         run = reports.save(reports.new(by)).run
         log = reports.log_path(run)
+        create_private(log)
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [sys.executable, "-m", "worker.sidecar.job", str(path), name, run],

@@ -52,7 +52,7 @@ class Maintenance:
         now, client, config = time.time(), self._client, self._config
         await HumanLabels(client, config, self.name).catch_up()
         # `forget` can miss a message that was on its way into Redis, or run while Redis is down.
-        forgotten = self._folder.forgotten.ids()
+        forgotten = frozenset(self._folder.forgotten.ids())
         for kind in (Pool, AuditSample, Recent):
             store = kind(client, config, self.name)
             await store.expire(now)

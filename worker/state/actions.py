@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -61,25 +61,40 @@ class ActionLog:
             files = folder.glob("????-??-??.jsonl") if folder.exists() else ()
             return sorted((date.fromisoformat(path.stem) for path in files), reverse=True)
 
-    def read(self, day: date, containing: str = "") -> Iterator[Action]:
-        """The latest first."""
-        path, wanted = self._path(day), encode(containing)[1:-1]
+    def read(self, day: date, containing: Collection[str] = ("",)) -> Iterator[Action]:
+        """Those with any of these words, the latest first."""
+        path, wanted = self._path(day), [encode(words)[1:-1] for words in containing]
         with usable(self._folder):
             lines = path.read_bytes().splitlines() if path.exists() else []
-        return (action for line in reversed(lines) if wanted in line and (action := _decode(line, path)))
+        found = (line for line in reversed(lines) if any(words in line for words in wanted))
+        return (action for line in found if (action := _decode(line, path)))
 
-    def forget(self, stream: str, id: str) -> int:
+    def forget(self, stream: str, ids: Collection[str]) -> int:
         """Keeps who did something, and erases to which message and with what result."""
+
+        def erased(action: Action) -> Action:
+            return replace(action, message="", detail="") if action.message in ids else action
+
+        return self._rewrite(stream, erased, containing=ids)
+
+    def change_ids(self, stream: str, new_id: Callable[[str], str]) -> None:
+        self._rewrite(stream, lambda action: replace(action, message=new_id(action.message)), [stream])
+
+    def _rewrite(self, stream: str, change: Callable[[Action], Action], containing: Collection[str]) -> int:
+        """Counts the actions that changed."""
+
+        def changed(action: Action) -> Action:
+            return change(action) if action.stream == stream else action
+
         count = 0
         for day in self.days():
-            if not any((each.stream, each.message) == (stream, id) for each in self.read(day, id)):
+            if all(changed(each) == each for each in self.read(day, containing)):
                 continue
             with locked(self._folder):
-                actions = list(self.read(day))[::-1]
-                for index, each in enumerate(actions):
-                    if (each.stream, each.message) == (stream, id):
-                        actions[index], count = replace(each, message="", detail=""), count + 1
-                write_whole(self._path(day), msgspec.json.Encoder().encode_lines(actions))
+                before = list(self.read(day))[::-1]
+                after = list(map(changed, before))
+                write_whole(self._path(day), msgspec.json.Encoder().encode_lines(after), private=True)
+            count += sum(old != new for old, new in zip(before, after, strict=True))
         return count
 
     def _path(self, day: date) -> Path:

@@ -16,6 +16,7 @@ from schemas.stored import StoredRow
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.state.human_labels import HumanLabels
 from worker.state.redis import DAY, StreamStore, open_redis
+from worker.state.upgrading import Upgrade
 
 
 def ticket(id: str, time: float) -> float:
@@ -43,7 +44,7 @@ class AuditSample(StreamStore):
 
     async def add(self, rows: Sequence[StoredRow]) -> None:
         pipeline = self.client.pipeline()
-        for row in rows:
+        for row in await self.not_held_as_hashes(self._rows, rows):
             pipeline.zadd(self._tickets, {row.id: ticket(row.id, row.time)}, nx=True)
             pipeline.hsetnx(self._rows, row.id, encode(row))
         await pipeline.execute()
@@ -84,12 +85,14 @@ class AuditSample(StreamStore):
 
 async def waiting_audits(config: Config, name: str) -> list[StoredRow]:
     async with open_redis(config) as client:
+        await Upgrade(client, config, name).run()
         human_labels, sample = HumanLabels(client, config, name), AuditSample(client, config, name)
         await human_labels.catch_up()
         rows = await sample.rows()
         await sample.pin([row.id for row in rows])
         done = await human_labels.audited([row.id for row in rows])
-    return [row for row in rows if row.id not in done]
+    # Cleaning can leave no words to label, and a file with a blank row could not be read back.
+    return [row for row in rows if row.id not in done and (row.message.title + row.message.text).strip()]
 
 
 def for_a_person(row: StoredRow) -> bytes:
@@ -106,9 +109,13 @@ async def submit_audits(config: Config, name: str, labels: Mapping[str, str], by
             f"{', '.join([*stream.routes, *stream.routes_by_field])}."
         )
     async with open_redis(config) as client:
-        sample = {row.id: row for row in await AuditSample(client, config, name).find(list(labels))}
+        await Upgrade(client, config, name).run()
+        store = AuditSample(client, config, name)
+        stored_ids = {id: store.folder.ids.of(id) for id in labels}  # format 1 may have printed the file
+        found = {row.id: row for row in await store.find(list(stored_ids.values()))}
+    sample = {id: found[stored] for id, stored in stored_ids.items() if stored in found}
     rows = [
-        replace(row, label=labels[row.id], by=mask_numbers(by), time=time.time()) for row in sample.values()
+        replace(row, label=labels[id], by=mask_numbers(by), time=time.time()) for id, row in sample.items()
     ]
     records = [Outgoing(stream.corrections_topic, AUDIT_KEY + row.id.encode(), encode(row)) for row in rows]
     async with Publisher(config.kafka) as publisher:

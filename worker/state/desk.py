@@ -9,8 +9,12 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from models.text.masking import CUT, masked
 from schemas.config import Config
 from schemas.console import Choice, QueueEntry, ReviewCard
+from schemas.message import Message
 from schemas.records import encode
 from training.progress import chunks
 from worker.state.redis import DAY, HOUR, StreamStore
@@ -55,6 +59,17 @@ class Counts(NamedTuple):
     oldest: float | None
     unsent: int
     expired: int
+
+
+def masked_card(card: ReviewCard) -> ReviewCard:
+    original, message = card.message, masked(card.message)
+    # With the message, whose cues give away a name that stands alone in the summary.
+    summary = card.summary and masked(Message(f"{original.title}\n{original.text}", card.summary)).title
+    # A phrase can be part of a number or an address, too short for masking to know it.
+    phrases = tuple(each for each in card.phrases if each in message.title or each in message.text)
+    message = Message(message.text.strip(), message.title.strip())
+    cut = card.cut or message.title.endswith(CUT) or message.text.endswith(CUT)
+    return replace(card, message=message, summary=summary, phrases=phrases, cut=cut)
 
 
 class Desk(StreamStore):

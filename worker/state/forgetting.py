@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 
 from models.store.folder import ModelFolder
+from models.store.ids import unkeyed_hash
 from models.store.reports import RunReports
 from models.store.rows import RowStore
 from models.store.workspace import discard_unfinished
-from models.text.masking import masked_id
 from schemas.config import Config
 from schemas.corrections import AUDIT_KEY
 from schemas.errors import PaidanError
+from training.upgrading import upgrade_folder
 from worker.kafka.clients import deadline, open_admin
 from worker.kafka.publisher import Outgoing, Publisher
 from worker.kafka.topics import partitions_of
@@ -20,6 +21,7 @@ from worker.state.human_labels import HumanLabels
 from worker.state.pool import Pool
 from worker.state.recent import Recent
 from worker.state.redis import open_redis
+from worker.state.upgrading import Upgrade
 
 
 @dataclass
@@ -29,31 +31,37 @@ class Forgetting:
 
 
 async def forget_message(config: Config, name: str, id: str) -> Forgetting:
-    stream, stored_id, done = config.streams[name], masked_id(id), Forgetting()
+    stream, done = config.streams[name], Forgetting()
     folder = ModelFolder(stream.model)
     folder.current()
+    upgrade_folder(folder)
+    forms = folder.ids.forms(id)
     # The folder first: its list of forgotten ids keeps the message out, whatever fails below.
-    if versions := RowStore(folder).forget(stored_id, name):
+    if versions := RowStore(folder).forget(id, name):
         done.erased.append(f"the training rows of {', '.join(versions)}")
-    if reports := RunReports(folder).forget(stored_id):
+    if reports := RunReports(folder).forget(id):
         done.erased.append(f"{reports} of the gate's reports")
     if not discard_unfinished(folder):
         done.remains.append("the training that is running now, and the version that it will make")
     try:
-        if actions := ActionLog(config.console).forget(name, stored_id):
+        # With format 1's hash, since the upgrade below replaces that only if Redis and Kafka are up.
+        if actions := ActionLog(config.console).forget(name, forms | {unkeyed_hash(id)}):
             done.erased.append(f"{actions} lines of the console's record of actions")
         async with open_redis(config) as client:
+            await Upgrade(client, config, name).run()
             human_labels = HumanLabels(client, config, name)
             # Before the tombstones, which a choice that is still to be sent would follow.
-            queued = await Desk(client, config, name, "review").drop([stored_id])
-            await Desk(client, config, name, "audit").drop([stored_id])
-            await _send_tombstones(config, name, [id.encode(), AUDIT_KEY + stored_id.encode()])
+            queued = await Desk(client, config, name, "review").drop(forms)
+            await Desk(client, config, name, "audit").drop(forms)
+            await _send_tombstones(
+                config, name, [id.encode(), *(AUDIT_KEY + each.encode() for each in forms)]
+            )
             found = {
-                "the pool": await Pool(client, config, name).drop([stored_id]),
-                "the audit sample": await AuditSample(client, config, name).drop([stored_id]),
+                "the pool": await Pool(client, config, name).drop(forms),
+                "the audit sample": await AuditSample(client, config, name).drop(forms),
                 "the review queue": queued,
-                "the recent messages and rising issues": await Recent(client, config, name).drop([stored_id]),
-                "people's labels": await human_labels.holds(stored_id),
+                "the recent messages and rising issues": await Recent(client, config, name).drop(forms),
+                "people's labels": await human_labels.holds(forms),
             }
             await human_labels.catch_up()
     except PaidanError as error:

@@ -9,15 +9,15 @@ from collections.abc import Collection, Sequence
 from contextlib import aclosing, suppress
 
 from aiokafka import ConsumerRecord
+from msgspec.structs import replace
 from redis import WatchError
 
-from models.store.folder import ModelFolder
-from models.text.masking import mask_numbers, masked, masked_id
+from models.text.masking import mask_numbers, masked
 from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
 from schemas.inputs import with_extra_fields
 from schemas.records import BadRecord, encode
-from schemas.stored import StoredRow
+from schemas.stored import StoredRow, is_outdated
 from worker.kafka.clients import open_admin, open_consumer
 from worker.kafka.reading import read_between, read_bounds
 from worker.state.redis import DAY, HOUR, StreamStore
@@ -63,8 +63,9 @@ class HumanLabels(StreamStore):
         found = await self.client.hmget(self._labels, [f"row:audit:{id}" for id in ids]) if ids else []
         return {id for id, raw in zip(ids, found, strict=True) if raw}
 
-    async def holds(self, id: str) -> bool:
-        return any(await self.client.hmget(self._labels, [f"row:audit:{id}", f"row:correction:{id}"]))
+    async def holds(self, ids: Collection[str]) -> bool:
+        fields = [f"row:{origin}:{id}" for origin in ("audit", "correction") for id in ids]
+        return any(await self.client.hmget(self._labels, fields))
 
     async def catch_up(self) -> None:
         """Returns once Redis holds all that the topic held at the call. Any number may run at once."""
@@ -87,9 +88,8 @@ class HumanLabels(StreamStore):
                     return
 
     async def _apply(self, records: Sequence[ConsumerRecord], offsets: dict[str, int]) -> None:
-        folder = ModelFolder(self.stream.model)
-        forgotten, extra_fields = folder.forgotten.ids(), folder.extra_fields()
-        changes = [change for record in records if (change := self._change(record, forgotten, extra_fields))]
+        forgotten, extra_fields = self.folder.forgotten.ids(), self.folder.extra_fields()
+        changes = [change for record in records for change in self._changes(record, forgotten, extra_fields)]
         fields = [field for field, _ in changes]
         moved = {f"offset:{records[0].partition}": records[-1].offset + 1}
         async with self.client.pipeline() as pipeline:
@@ -118,20 +118,33 @@ class HumanLabels(StreamStore):
             await pipeline.execute()
         offsets |= moved
 
-    def _change(
+    def _changes(
         self, record: ConsumerRecord, forgotten: Collection[str], extra_fields: list[str]
-    ) -> Change | None:
-        key = record.key or b""
-        audit = key.startswith(AUDIT_KEY)
-        id = key.removeprefix(AUDIT_KEY).decode(errors="replace")
-        id = id if audit else masked_id(id)
-        field = f"row:{'audit' if audit else 'correction'}:{id}"
-        if record.value is None or id in forgotten:
-            return field, None
+    ) -> list[Change]:
+        key, ids = record.key or b"", self.folder.ids
+        written = key.removeprefix(AUDIT_KEY).decode(errors="replace")
+        id, audit = ids.of(written), key.startswith(AUDIT_KEY)
+        if audit and record.value is None and id != written:
+            return []  # the upgrade has moved this label to a key of today's form
         try:
-            return field, self.read(record.value, StoredRow) if audit else self._row(id, record, extra_fields)
+            if record.value is None or id in forgotten:
+                row = None
+            else:
+                row = self._audit(id, record.value) if audit else self._row(id, record, extra_fields)
         except (BadRecord, PaidanError):  # the worker makes a dead letter of it
-            return None
+            return []
+        if audit:
+            return [(f"row:audit:{id}", row)]
+        # It also replaces a correction that came from format 1, under its hash.
+        return [
+            *((f"row:correction:{form}", None) for form in ids.forms(id) - {id}),
+            (f"row:correction:{id}", row),
+        ]
+
+    def _audit(self, id: str, raw: bytes) -> StoredRow:
+        """Kafka holds format 1's labels until it has compacted them away."""
+        row = self.read(raw, StoredRow)
+        return replace(row, id=id, message=masked(row.message)) if is_outdated(raw, StoredRow) else row
 
     def _row(self, id: str, source: ConsumerRecord, extra_fields: list[str]) -> StoredRow:
         correction = decode_correction(source.key, source.value, self.name, self.stream)

@@ -15,6 +15,7 @@ from worker.state.human_labels import HumanLabels, audit_tally, corrected_tally
 from worker.state.pool import UNSURE, Pool
 from worker.state.redis import DAY, HOUR, open_redis
 from worker.state.traffic import REVIEW, Traffic
+from worker.state.upgrading import Upgrade
 
 AUDIT_DAYS = 30
 
@@ -103,6 +104,7 @@ async def overview(client: Any, config: Config, name: str, now: float) -> Overvi
 
 async def fresh_overview(config: Config, name: str) -> Overview:
     async with open_redis(config) as client:
+        await Upgrade(client, config, name).run()
         await HumanLabels(client, config, name).catch_up()
         return await overview(client, config, name, time.time())
 

@@ -14,13 +14,24 @@ local function bands_of(signature)
 end
 
 -- An entry is the row's signature followed by its bucket's name.
-local function drop(id)
-  local entry = redis.call('HGET', entries, id)
-  if not entry then return 0 end
+local function enter(id, signature, bucket)
+  local claims = {}
+  for index, band in ipairs(bands_of(signature)) do claims[2 * index - 1], claims[2 * index] = band, id end
+  redis.call('HSET', owners, unpack(claims))
+  redis.call('HSET', entries, id, signature .. bucket)
+end
+
+local function release_bands(id, entry)
   local mine = bands_of(entry)
   for index, owner in ipairs(redis.call('HMGET', owners, unpack(mine))) do
     if owner == id then redis.call('HDEL', owners, mine[index]) end
   end
+end
+
+local function drop(id)
+  local entry = redis.call('HGET', entries, id)
+  if not entry then return 0 end
+  release_bands(id, entry)
   redis.call('ZREM', prefix .. 'bucket:' .. entry:sub(size + 1), id)
   redis.call('HDEL', entries, id)
   return redis.call('HDEL', rows, id)
@@ -44,10 +55,8 @@ end
 local function add(id, bucket, cap, time, signature, row)
   local mine = bands_of(signature)
   if redis.call('HEXISTS', entries, id) == 1 or has_near_duplicate(signature, mine) then return 0 end
-  local claims, members = {}, prefix .. 'bucket:' .. bucket
-  for index, band in ipairs(mine) do claims[2 * index - 1], claims[2 * index] = band, id end
-  redis.call('HSET', owners, unpack(claims))
-  redis.call('HSET', entries, id, signature .. bucket)
+  local members = prefix .. 'bucket:' .. bucket
+  enter(id, signature, bucket)
   redis.call('HSET', rows, id, row)
   redis.call('SADD', buckets, bucket)
   redis.call('ZADD', members, time, id)
@@ -55,9 +64,19 @@ local function add(id, bucket, cap, time, signature, row)
   return 1
 end
 
+local function sign(id, signature)
+  local entry = redis.call('HGET', entries, id)
+  if not entry then return 0 end
+  release_bands(id, entry)
+  enter(id, signature, entry:sub(size + 1))
+  return 1
+end
+
 local count = 0
 if action == 'add' then
   for at = first, #ARGV, 6 do count = count + add(unpack(ARGV, at, at + 5)) end
+elseif action == 'sign' then
+  for at = first, #ARGV, 2 do count = count + sign(unpack(ARGV, at, at + 1)) end
 else
   for at = first, #ARGV do count = count + drop(ARGV[at]) end
 end

@@ -16,6 +16,11 @@ AT_ONCE = 200  # Redis serves nobody else while a script runs
 _SCRIPT = Path(__file__).with_name("pool.lua").read_text(encoding="utf-8")
 
 
+def _short_signature(row: StoredRow) -> bytes:
+    """A byte of each hash is enough to tell whether two of them are the same."""
+    return (signature(row.message) >> 8).astype(np.uint8).tobytes()
+
+
 class Pool(StreamStore):
     def cap(self, bucket: str) -> int:
         return self.settings.max_unsure if bucket == UNSURE else self.settings.max_per_label
@@ -30,12 +35,14 @@ class Pool(StreamStore):
     async def add(self, rows: Sequence[StoredRow]) -> int:
         """Counts those taken: not one whose id or near-duplicate is here. A full bucket sheds its oldest."""
         entries = []
-        for row in rows:
+        for row in await self.not_held_as_hashes(f"{self.prefix}rows", rows):
             bucket = row.label or UNSURE
-            # A byte of each hash is enough to tell whether two of them are the same.
-            marks = (signature(row.message) >> 8).astype(np.uint8).tobytes()
-            entries.append((row.id, bucket, self.cap(bucket), row.time, marks, encode(row)))
+            entries.append((row.id, bucket, self.cap(bucket), row.time, _short_signature(row), encode(row)))
         return await self._run("add", entries)
+
+    async def sign_again(self) -> None:
+        """After the rows' words have changed, or their near-duplicates would get in."""
+        await self._run("sign", [(row.id, _short_signature(row)) for row in await self.rows()])
 
     async def drop(self, ids: Collection[str | bytes]) -> int:
         return await self._run("drop", [(id,) for id in ids])

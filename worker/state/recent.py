@@ -25,7 +25,7 @@ class Recent(StreamStore):
         self.seconds = min(config.console.rising_days, self.settings.retention_days) * DAY
 
     async def add(self, rows: Sequence[StoredRow]) -> None:
-        if not rows:
+        if not (rows := await self.not_held_as_hashes(self._rows, rows)):
             return
         openings = {row.id: encode(replace(row, message=opening(row.message))) for row in rows}
         pipeline = self.client.pipeline().hset(self._rows, mapping=openings)

@@ -7,6 +7,7 @@ from typing import Any
 from redis import RedisError
 from redis.asyncio import Redis
 
+from models.store.folder import ModelFolder
 from schemas.config import Config, password_of
 from schemas.errors import PaidanError
 from schemas.stored import S, StoredRow, decode_stored
@@ -54,6 +55,7 @@ class StreamStore:
         self.stream, self.settings = config.streams[name], config.learning
         if self.stream.shadow:
             raise PaidanError(f"{name} is a shadow, and only live streams learn. Name one with --stream.")
+        self.folder = ModelFolder(self.stream.model)
         self.prefix = f"{KEY_PREFIX}:{config.group(name)}:"
 
     def read(self, raw: bytes, kind: type[S]) -> S:
@@ -63,6 +65,12 @@ class StreamStore:
         """Those that the hash has, in the order asked for."""
         found = await self.client.hmget(key, fields) if fields else []
         return {field: self.read(raw, kind) for field, raw in zip(fields, found, strict=True) if raw}
+
+    async def not_held_as_hashes(self, key: str, rows: Sequence[StoredRow]) -> list[StoredRow]:
+        """Leaves out a repeat of a message that came from format 1, which hashed its ticket number."""
+        hashes = [self.folder.ids.hashed(row.id) for row in rows]
+        found = await self.client.hmget(key, hashes) if rows else []
+        return [row for row, id, held in zip(rows, hashes, found, strict=True) if id == row.id or not held]
 
     async def rows_in(self, key: str, fields: str = "*") -> list[StoredRow]:
         found = {field: raw async for field, raw in self.client.hscan_iter(key, fields, count=1000)}

@@ -4,7 +4,6 @@ Most messages need neither. One pass over a message tells which rules may apply,
 """
 
 import re
-from hashlib import blake2b
 
 import re2
 
@@ -97,8 +96,3 @@ def _hide(text: str, rules: list[Rule]) -> str:
     for name in sorted(names, key=lambda name: (-len(name), name)):
         text = text.replace(name, NAME)
     return text
-
-
-def masked_id(id: str) -> str:
-    """Some portals use a phone or identity number as the id. A hash still tells messages apart."""
-    return id if mask_numbers(id) == id else f"#{blake2b(id.encode(), digest_size=10).hexdigest()}"

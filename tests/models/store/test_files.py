@@ -30,3 +30,14 @@ def test_sharers_keep_out_a_sole_holder_until_the_last_has_closed(tmp_path):
     with lock(path, wait=False), pytest.raises(BlockingIOError):
         lock(path, shared=True, wait=False)
     assert path.read_bytes() == b"kept"
+
+
+def test_a_private_file_is_private_before_its_first_byte(tmp_path):
+    path = tmp_path / "rows"
+    for loose in (path, tmp_path / "rows.partial"):
+        loose.touch()
+        loose.chmod(0o666)
+    with atomic_write(path, private=True) as partial:
+        assert partial.stat().st_mode & 0o777 == 0o600
+        partial.write_bytes(b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)

@@ -114,7 +114,7 @@ def test_a_forgotten_message_is_erased_and_does_not_come_back(town, folder):
     for place in ("training rows", "reports", "the pool", "the audit sample", "people's labels"):
         assert place in erased
     assert town.stream.review_topic in remains
-    kept = gzip.decompress(next((folder / "rows").iterdir()).read_bytes()).decode()
+    kept = gzip.decompress(next(folder.glob("rows/*.gz")).read_bytes()).decode()
     assert (row["text"] in kept, other["text"] in kept) == (False, True)
     assert row["title"] not in reports.path("r").read_text(encoding="utf-8")
     in_topic = read_topics(town.bootstrap, [town.stream.corrections_topic])

@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import compress
 from typing import NamedTuple
 
-from models.text.masking import masked, masked_id
+from models.store.ids import is_personal
+from models.text.masking import masked
 from schemas.manifest import Interval, LabelMetrics
 from schemas.message import Decision, Phrase
 from training.evaluation.evaluate import Evaluation
@@ -97,7 +98,7 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     mistakes = []
     for row, label, decision in wrong[:MISTAKES]:
         message = masked(row.message)  # before it is cut or quoted, either of which could split a number
-        has_id = row.id != row.table.id_of(row.line) and masked_id(row.id) == row.id
+        has_id = row.id != row.table.id_of(row.line) and not is_personal(row.id)
         id, sheet = row.id if has_id else None, row.table.location.sheet
         title, text = excerpt(message.title, _EXCERPT), excerpt(message.text, _EXCERPT)
         phrases = evaluation.classifier.phrases(message, decision.first_candidate.label)

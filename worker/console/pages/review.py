@@ -4,7 +4,6 @@ from typing import cast, get_args
 
 from aiohttp import web
 
-from models.text.masking import masked_id
 from schemas.console import ActionKind, Choice, ReviewCard
 from schemas.corrections import MAX_REVISION
 from schemas.records import Closure
@@ -102,7 +101,7 @@ async def waiting(request: Request) -> web.Response:
     desk = request.stream.desks["review"]
     start, sought = request.number("start"), request.query("find").strip()
     if sought:
-        ids = list(await desk.among_waiting([sought, masked_id(sought)]))
+        ids = list(await desk.among_waiting(list(desk.folder.ids.forms(sought))))
     else:
         ids = await desk.waiting(start, PAGE_SIZE)
     return await request.page(
