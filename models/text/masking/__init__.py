@@ -82,7 +82,12 @@ def mask_numbers(text: str) -> str:
 
 
 def _cut(text: str) -> str:
-    return text[:MAX_CHARACTERS] + CUT if len(text) > MAX_CHARACTERS else text
+    """Without the start of a number that the cut splits, which may be too short for a rule to know."""
+    return (
+        text[:MAX_CHARACTERS].rstrip("0123456789０１２３４５６７８９- ") + CUT
+        if len(text) > MAX_CHARACTERS
+        else text
+    )
 
 
 def _hide(text: str, rules: list[Rule]) -> str:
