@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from models.text.normalising import SPACE, code_points
+from models.text.normalising import SPACE, code_points, look_up
 
 Hashes = NDArray[np.uint32]
 
@@ -15,7 +15,7 @@ BITS = 22
 _SINGLE = np.uint32(0x9E3779B1)
 _PAIR = np.uint32(0x85EBCA6B)
 
-MAX_ROWS = 256  # a row and a bucket share one 32-bit sort key, and the arrays stay in cache
+MAX_ROWS = 128  # a row and a bucket share one 32-bit sort key, and the arrays stay in cache
 
 
 def hash_pairs(first: Hashes, second: Hashes) -> Hashes:
@@ -38,19 +38,20 @@ def count(texts: Sequence[str]) -> csr_array:
 
     pairs = hash_pairs(points[:-1], points[1:])
     joined = rows[1:] == rows[:-1]
-    keys, counts = np.unique(
-        np.concatenate(
-            [
-                rows | _bucket(points * _SINGLE),
-                (rows[1:] | _bucket(pairs))[joined],
-                _word_keys(points, rows, pairs, joined),
-            ]
-        ),
-        return_counts=True,
-    )
+    single_keys, pair_keys = rows | _bucket(points * _SINGLE), (rows[1:] | _bucket(pairs))[joined]
+    keys, counts = _tally(np.concatenate([single_keys, pair_keys, _word_keys(points, rows, pairs, joined)]))
     starts = keys.searchsorted(np.arange(len(texts) + 1, dtype=np.uint32) << BITS).astype(np.int32)
     buckets = (keys & ((1 << BITS) - 1)).view(np.int32)
-    return csr_array((counts.astype(np.float32), buckets, starts), shape=(len(texts), 1 << BITS))
+    return csr_array((counts, buckets, starts), shape=(len(texts), 1 << BITS))
+
+
+def _tally(keys: Hashes) -> tuple[Hashes, NDArray[np.float32]]:
+    """Each key once, and how often it occurs. `np.unique` takes three times as long."""
+    keys.sort()
+    changes = np.ones(len(keys) + 1, bool)
+    changes[1:-1] = keys[1:] != keys[:-1]
+    edges = np.flatnonzero(changes)
+    return look_up(keys, edges[:-1]), np.diff(edges).astype(np.float32)
 
 
 def _word_keys(points: Hashes, rows: Hashes, pairs: Hashes, joined: NDArray[np.bool_]) -> Hashes:
@@ -81,11 +82,11 @@ class TfIdf:
         self._columns[buckets] = np.arange(len(buckets))
 
     def __call__(self, counts: csr_array) -> csr_array:
-        columns = self._columns.take(counts.indices)
+        columns = look_up(self._columns, counts.indices)
         known = np.flatnonzero(columns >= 0)
-        columns = columns.take(known)
+        columns = look_up(columns, known)
         starts = known.searchsorted(counts.indptr).astype(np.int32)
-        values = (1 + np.log(counts.data.take(known))) * self.scales.take(columns)
+        values = (1 + np.log(look_up(counts.data, known))) * look_up(self.scales, columns)
         sizes = np.diff(starts)
         norms = np.sqrt(np.add.reduceat(values * values, starts[:-1][sizes > 0]))
         values /= np.repeat(norms, sizes[sizes > 0])

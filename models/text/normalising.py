@@ -7,11 +7,14 @@ the citizen's own words.
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.text.simplified import to_simplified
+
+Value = TypeVar("Value", bound=np.generic)
 
 MAX_CHARACTERS = 20_000
 SPACE = ord(" ")
@@ -36,11 +39,16 @@ def _table() -> NDArray[np.uint32]:
     return table
 
 
+def look_up(table: NDArray[Value], indices: NDArray[np.integer]) -> NDArray[Value]:
+    """For indices that are known to be in range. Checking them would take as long again."""
+    return table.take(indices, mode="wrap")
+
+
 def code_points(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """Every text normalised and laid end to end, and the length of each."""
     cut = [text[:MAX_CHARACTERS] for text in texts]
     raw = np.frombuffer("".join(cut).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return _table().take(raw), np.fromiter(map(len, cut), np.int64, len(cut))
+    return look_up(_table(), raw), np.fromiter(map(len, cut), np.int64, len(cut))
 
 
 def normalise(texts: Sequence[str]) -> list[str]:

@@ -27,5 +27,5 @@ class Scope:
         self._surplus[neutral_buckets()] = 0
 
     def excludes(self, counts: csr_array) -> NDArray[np.bool_]:
-        surplus = csr_array((self._surplus.take(counts.indices), counts.indices, counts.indptr), counts.shape)
-        return surplus.sum(axis=1) <= 0
+        present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
+        return present @ self._surplus <= 0

@@ -9,7 +9,8 @@ import re2
 
 from models.text.cleaning import UNCLEAN, clean
 from models.text.masking.belongings import ACCOUNT, BELONGING_RULES, FLAT, PLATE
-from models.text.masking.names import NAME, NAME_RULES
+from models.text.masking.name_spans import NAME, hide_name
+from models.text.masking.names import NAME_RULES, names_in
 from models.text.masking.numbers import EMAIL, NUMBER, NUMBER_RULES
 from models.text.masking.rule import IGNORING_CASE, Rule, with_traditional
 from models.text.normalising import MAX_CHARACTERS
@@ -93,11 +94,11 @@ def _cut(text: str) -> str:
 def _hide(text: str, rules: list[Rule]) -> str:
     names: set[str] = set()
     for rule in rules:
-        if names_in := NAME_RULES.get(rule):
-            names.update(name for found in rule.matches(text) for name in names_in(found))
+        if rule in NAME_RULES:
+            names |= names_in(text, rule)
         else:
             text = rule.hide(text)
     # A name that one cue gives away is hidden wherever else it stands.
     for name in sorted(names, key=lambda name: (-len(name), name)):
-        text = text.replace(name, NAME)
+        text = hide_name(text, name)
     return text

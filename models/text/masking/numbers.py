@@ -34,6 +34,8 @@ _DATES_OR_DECIMAL = re.compile(
     rf"(?:(?:{_DAY}|(?:19|20)\d\d)(?:[-－—– ]{{1,2}}|$)){{1,9}}(?:[0-2]?\d)?|\d{{1,7}}\.\d{{1,2}}"
 )
 _DOCUMENT = compiled(r"(?:19|20)\d\d[)）] ?\d{3,4}号")
+# Such as GB3096-2008.
+_STANDARD = compiled(r"(?:GB|DB|[A-Z]{1,3}J|[A-Z]{2}/T) ?\d{2,5}(?:\.\d\d?)?[-－—](?:19|20)\d\d$")
 _QUANTITY = re.compile(r"[1-9]\d{6,8}(?:\.\d\d?)?|[1-9]\d{1,4}[-－—–]{1,2}[1-9]\d{1,4}")
 # Whole words: 平时 and 人工 begin like 平方米 and 人.
 _UNIT = compiled(
@@ -49,9 +51,9 @@ _ENDING = f"(?:(?:[.．。点]|[(（]dot[)）]| dot ){any_of('com cn net org edu
 
 
 def _is_personal(found: Match) -> bool:
-    number = found[1].translate(_TO_DIGITS)
+    number = found.detail.translate(_TO_DIGITS)
     is_amount = _QUANTITY.fullmatch(number) and _UNIT.match(after(found, 4))
-    if _DOCUMENT.fullmatch(number + after(found)):
+    if _DOCUMENT.fullmatch(number + after(found)) or _STANDARD.search(before(found, 6) + number):
         return False
     if is_amount and not _PHONE_CUE.search(before(found, 8)):
         return False
@@ -64,7 +66,7 @@ def _stands_alone(found: Match) -> bool:
 
 
 def _has_wide_gaps(found: Match) -> bool:
-    return not re.fullmatch(_DIGITS, found[1], re.IGNORECASE) and _stands_alone(found)
+    return not re.fullmatch(_DIGITS, found.detail, re.IGNORECASE) and _stands_alone(found)
 
 
 NUMBER_RULES = [

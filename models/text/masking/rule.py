@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import re2
 
@@ -26,7 +26,14 @@ IGNORING_CASE = re2.Options()
 IGNORING_CASE.case_sensitive = False
 IGNORING_CASE.max_mem = 2**25  # RE2 builds its automaton as it goes, and starts again whenever this is full
 
-Match = re.Match[str]  # RE2's have the same methods
+
+class Match(NamedTuple):
+    """A rule's first group, and where it stands in the text."""
+
+    text: str
+    start: int
+    end: int
+    detail: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +51,31 @@ class Rule:
         return re2.compile(with_traditional(self.pattern), IGNORING_CASE)
 
     def matches(self, text: str) -> Iterator[Match]:
-        return filter(self.applies, self._compiled.finditer(text))
+        # In bytes, because RE2's own way back to characters takes as long as the search.
+        encoded = text.encode("utf-8", "surrogatepass")
+        bytes_read = end = 0
+        for in_bytes in self._compiled.finditer(encoded):
+            first, last = in_bytes.span(1)
+            start = end + len(encoded[bytes_read:first].decode("utf-8", "surrogatepass"))
+            detail = encoded[first:last].decode()
+            bytes_read, end = last, start + len(detail)
+            if self.applies(found := Match(text, start, end, detail)):
+                yield found
 
     def hide(self, text: str) -> str:
         kept, position = [], 0
         for found in self.matches(text):
-            kept.append(text[position : found.start(1)])
-            position = found.end(1)
+            kept.append(text[position : found.start])
+            position = found.end
         return self.placeholder.join([*kept, text[position:]])
 
 
 def before(found: Match, characters: int = 1) -> str:
-    return found.string[max(0, found.start(1) - characters) : found.start(1)]
+    return found.text[max(0, found.start - characters) : found.start]
 
 
 def after(found: Match, characters: int = 1) -> str:
-    return found.string[found.end(1) : found.end(1) + characters]
+    return found.text[found.end : found.end + characters]
 
 
 def any_of(words: str) -> str:
@@ -73,7 +89,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 def with_traditional(pattern: str) -> str:
     """Patterns are written in Simplified Chinese. This lets each character match its Traditional forms."""
 
-    def widen(found: Match) -> str:
+    def widen(found: re.Match[str]) -> str:
         others = "".join(_traditional_forms().get(character, "") for character in found[0])
         return f"(?:{found[0]}|[{others}])" if others else found[0]
 

@@ -1,4 +1,5 @@
 import pytest
+import re2
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,7 +8,7 @@ from models.text.masking import CUT, mask, mask_numbers, masked
 from models.text.masking.belongings import BELONGING_RULES
 from models.text.masking.names import NAME_RULES
 from models.text.masking.numbers import NUMBER_RULES
-from models.text.masking.rule import compiled
+from models.text.masking.rule import IGNORING_CASE, with_traditional
 from models.text.normalising import MAX_CHARACTERS
 from schemas.message import Message
 
@@ -105,6 +106,15 @@ def test_an_address_is_hidden(address):
         "投诉人：匿名",
         "途经王家村、李家湾、张村",
         "谢谢王局长2026年3月5日",
+        "2013-02-27 10:01停水",
+        "依据GB3096-2008和CJJ27-2005",
+        "内陆某省",
+        "董事长周说",
+        "居民楼发生火灾",
+        "侵犯业主权利",
+        "学位紧张成了难题",
+        "蔡明华路的路灯",
+        "2008-2011年",
     ],
 )
 def test_dates_sums_places_and_common_words_stay(text):
@@ -137,6 +147,24 @@ def test_dates_sums_places_and_common_words_stay(text):
         ("可以问陈甲乙13800000000", "可以问[name][number]"),
         ("投诉人：张甲、于甲乙 李丙", "投诉人：[name]、[name] [name]"),
         ("此致敬礼！ 张甲、李甲乙、周丙", "此致敬礼！ [name]、[name]、[name]"),
+        ("我是一名村民，王志远。", "我是一名村民，[name]。"),
+        ("我们是张伟、曾甲乙，", "我们是[name]、[name]，"),
+        ("本人欧志军，联系电话13800000000", "本人[name]，联系电话[number]"),
+        ("执笔人：屈某甲", "执笔人：[name]"),
+        ("我叫黄 甲，住东区", "我叫[name]，住东区"),
+        ("您好！我叫瑚甲乙，住东区", "您好！我叫[name]，住东区"),
+        ("我姓王名甲乙，住东区", "我姓[name]，住东区"),
+        ("我是幸福小区的张三，", "我是幸福小区的[name]，"),
+        ("关于曾志伟先生的赔偿", "关于[name]先生的赔偿"),
+        ("工头周海涛跑了", "工头[name]跑了"),
+        ("欠了刘志强三万元", "欠了[name]三万元"),
+        ("签字的有：曾某乙 龙海 毛建国 李四", "签字的有：[name] [name] [name] [name]"),
+        ("请解决。张三 敬上", "请解决。[name] 敬上"),
+        ("我叫黄兴，住黄兴路", "我叫[name]，住黄兴路"),
+        ("但是3-2-501漏水", "但是3-2-[flat]漏水"),
+        ("2栋中门601", "2栋中门[flat]"),
+        ("车牌号为（楚a00b00）", "车牌号为（[plate]）"),
+        ("😀我叫张三，😀电话13800000000", "😀我叫[name]，😀电话[number]"),
         ("用户名abc_001登不上", "用户名[account]登不上"),
         ("My name is Jane Doe, in Apt 4B.", "My name is [name], in Apt [flat]."),
         ("幸福小区7-2-1203漏水", "幸福小区7-2-[flat]漏水"),
@@ -189,7 +217,7 @@ PIECES = [
 def test_a_rules_hint_is_in_all_that_it_matches(text):
     for rule in (*NUMBER_RULES, *BELONGING_RULES, *NAME_RULES):
         if rule.hint and any(rule.matches(f"\n{text}")):
-            assert compiled(rule.hint).search(f"\n{text}")
+            assert re2.search(with_traditional(rule.hint), f"\n{text}", IGNORING_CASE)
 
 
 def test_a_model_decides_the_same_whatever_the_number(toy_cascade):
