@@ -2,18 +2,23 @@
 
 python -m benchmarks.masking DATA
 
-DATA holds messages/test.jsonl.gz and mailbox/test.jsonl.gz. personal_details.jsonl gives the place of each
+DATA holds the folders messages/ and mailbox/. personal_details.jsonl gives the place of each
 detail in the title and text, joined by a line break. A model labelled them without seeing the rules.
 """
 
 import argparse
 import json
 from collections import Counter
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from pathlib import Path
 
+import numpy as np
+
 from models.text.masking import PLACEHOLDERS, cleaned, masked
 from schemas.message import Message
+from training.data.split import Dataset
+from training.members.linear import predict_out_of_fold
 from training.reading import read_rows
 
 LABELS = Path(__file__).with_name("personal_details.jsonl")
@@ -28,6 +33,14 @@ def hidden_pieces(before: str, after: str) -> set[str]:
         before, after = before.replace(placeholder, "\0"), after.replace(placeholder, "\0")
     changes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     return {before[start:end] for change, start, end, *_ in changes if change == "replace"}
+
+
+def accuracy(data: Path, prepare: Callable[[Message], Message]) -> float:
+    """Of `fast`, by cross-validation on the training messages."""
+    rows = list(read_rows(data / "messages" / "train.jsonl.gz"))
+    labels, targets = np.unique([row.label for row in rows], return_inverse=True)
+    dataset = Dataset([prepare(row.message) for row in rows], targets, np.arange(len(rows), dtype=np.int32))
+    return np.mean(predict_out_of_fold(dataset, len(labels)).argmax(axis=1) == targets)
 
 
 def main() -> None:
@@ -57,6 +70,8 @@ def main() -> None:
     for kind, count in labelled.most_common():
         print(f"| {kind} | {count} | {caught[kind]} |")
     print(f"\nOf {hidden} pieces hidden, {wrong} were not labelled as personal.")
+    with_masking, without = accuracy(arguments.data, masked), accuracy(arguments.data, cleaned)
+    print(f"Accuracy is {with_masking:.4f} with masking, and {without:.4f} without.")
 
 
 if __name__ == "__main__":
