@@ -140,8 +140,8 @@ def against_svm(data: Path, model: Path, bodies: Path, seconds: int) -> Iterator
     fit_svm(known, np.unique(labels, return_inverse=True)[1], scratch / "svm")
     with paidan(model, cpu_count(), scratch) as ours, fastapi("svm", scratch / "svm", scratch) as theirs:
         servers = [
-            Server("`fast`", ours, clients=64),
             Server("`fast`", ours[:1], clients=64),
+            Server("`fast`, a server for each core", ours, clients=64),
             Server("FastAPI and scikit-learn, TF-IDF and SVM", theirs, clients=64),
         ]
         yield from compare(servers, bodies, rounds=3, seconds=seconds)
