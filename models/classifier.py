@@ -1,6 +1,6 @@
 """A model version, loaded and ready to decide."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -9,22 +9,39 @@ from msgspec.structs import replace
 from models.dispatch import DispatchRule, Hierarchy, Thresholds
 from models.loading import Calibrated, load_model
 from models.model import canaries_with
+from models.naming import Naming, relabelled
 from models.phrases import telling_phrases
 from models.runtimes import Device, Hardware
 from models.store.folder import ModelFolder
 from models.text.masking import masked
 from schemas.manifest import Manifest
 from schemas.message import Decision, Message, Phrase
+from schemas.register import Register
 
 
 class Classifier:
-    def __init__(self, model: Calibrated, manifest: Manifest, why: bool = False) -> None:
+    """Its labels and decisions go by today's names, whatever names the version was trained with."""
+
+    def __init__(
+        self,
+        model: Calibrated,
+        manifest: Manifest,
+        register: Register,
+        why: bool = False,
+        rename: Mapping[str, str] | None = None,
+    ) -> None:
         """With `why`, every decision comes with its phrases."""
-        self.model, self.manifest, self.why = model, manifest, why
-        self.version, self.labels, self.runtime = manifest.version, manifest.labels, model.runtime
-        self.extra_fields, self.register = manifest.extra_fields, manifest.register
-        thresholds = Thresholds(manifest.review_below, manifest.unproven_labels, manifest.stricter_thresholds)
-        self._rule = DispatchRule(Hierarchy(self.labels, self.register), thresholds)
+        self.model, self.manifest, self.register, self.why = model, manifest, register, why
+        self.version, self.runtime, self.extra_fields = manifest.version, model.runtime, manifest.extra_fields
+        self.naming = Naming(manifest.labels, register, rename or {})
+        self.labels = tuple(dict.fromkeys(map(self.naming.name, manifest.labels)))
+        units = relabelled(manifest, register.name)
+        thresholds = Thresholds(units.review_below, units.unproven_labels, units.stricter_thresholds)
+        self._rule = DispatchRule(Hierarchy(units.labels, register), thresholds)
+
+    @property
+    def manifest_today(self) -> Manifest:
+        return relabelled(self.manifest, self.naming.name)
 
     @classmethod
     def open(
@@ -34,30 +51,43 @@ class Classifier:
         threads: int | None = None,
         version: str | None = None,
         why: bool = False,
+        register: Register | None = None,
     ) -> Self:
+        """With the folder's register, unless it is given another."""
         versions = ModelFolder(folder)
         manifest = versions.manifest(version)
         versions.verify(manifest)
         model = load_model(versions.version_path(manifest.version) / "model", Hardware(device, threads))
-        return cls(model, manifest, why)
+        return cls(model, manifest, versions.register(manifest) if register is None else register, why)
+
+    def renaming(self, rename: Mapping[str, str]) -> Self:
+        """The same model, with a stream's `rename`."""
+        return type(self)(self.model, self.manifest, self.register, self.why, rename)
 
     def decide(self, messages: Sequence[Message]) -> list[Decision]:
         if not messages:
             return []
-        prediction = self.model.predict([masked(message) for message in messages])
+        prediction = self.naming.by_unit(self.model.predict([masked(message) for message in messages]))
         decided = self._rule.decisions(prediction)
-        if not self.why:
-            return decided
-        return [
-            replace(decision, phrases=self.phrases(message, decision.first_candidate.label))
-            for message, decision in zip(messages, decided, strict=True)
-        ]
+        return [self._finished(*pair) for pair in zip(messages, decided, strict=True)]
+
+    def _finished(self, message: Message, decision: Decision) -> Decision:
+        if not decision.review and self.register.manual(decision.label):
+            decision = replace(decision, review=True, review_reason="manual_unit")
+        decision = self.naming.renamed(decision)
+        if self.why:
+            decision = replace(decision, phrases=self.phrases(message, decision.first_candidate.label))
+        return decision
 
     def phrases(self, message: Message, label: str) -> tuple[Phrase, ...]:
         """What speaks for the label, most telling first. Nothing speaks for one that the model lacks."""
-        if label not in self.labels:
+        if not (columns := self.naming.columns_of(label)):
             return ()
-        return telling_phrases(self.model.first_tier, message, self.labels.index(label))
+        model = self.model.first_tier
+        if len(columns) > 1:  # of merged labels, the one that the model prefers
+            (probabilities,) = model.predict([masked(message)]).probabilities
+            columns.sort(key=lambda column: -probabilities[column])
+        return telling_phrases(model, message, columns[0])
 
     def warm(self) -> None:
         """Raises if the model or the device is broken, whatever the messages."""

@@ -48,6 +48,7 @@ class Manifest(Stored, frozen=True, kw_only=True):
     unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
     stricter_thresholds: dict[str, float | None] = msgspec.field(default_factory=dict)  # None: never
     register: Register = NO_REGISTER  # as it was at training
+    register_given: float = 0  # when, unless it was only taken over from the model folder
     recipe_name: str
     recipe: dict[str, Any]  # a record only: loading never depends on today's recipe settings
     extra_fields: tuple[str, ...] = ()  # what it reads of a message, besides the title and the text

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 DecidedBy = Literal["fast", "ensemble", "model", "rule", "person"]
-ReviewReason = Literal["unsure", "off_topic", "little_evidence", "under_target"]
+ReviewReason = Literal["unsure", "off_topic", "little_evidence", "under_target", "manual_unit"]
 DATE = "date"
 
 

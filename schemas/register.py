@@ -1,6 +1,6 @@
 """An office's register of departments: what each unit is called today, and which stands above which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import msgspec
@@ -33,7 +33,7 @@ class Register(msgspec.Struct, frozen=True, dict=True):
                     "Give it a row, or correct the spelling."
                 )
         for unit in self.departments:
-            self.ancestors(unit.name)
+            self.line(unit.name)  # raises for a circle
 
     @cached_property
     def _by_label(self) -> dict[str, Department]:
@@ -77,19 +77,23 @@ class Register(msgspec.Struct, frozen=True, dict=True):
         parent = self.unit(label).parent
         return self.name(parent) if parent else None
 
-    def ancestors(self, label: str) -> list[str]:
-        """The nearest first."""
+    def line(self, label: str) -> list[str]:
+        """The unit's name, and then those above it."""
         line = [self.name(label)]
         while parent := self.parent(line[-1]):
             if parent in line:
                 circle = " → ".join([*line[line.index(parent) :], parent])
                 raise PaidanError(f"The parents go round in a circle: {circle}. Clear one of them.")
             line.append(parent)
-        return line[1:]
+        return line
+
+    def ancestors(self, label: str) -> list[str]:
+        """The nearest first."""
+        return self.line(label)[1:]
 
     def top(self, label: str) -> str:
         """The highest unit above it, or else itself."""
-        return [self.name(label), *self.ancestors(label)][-1]
+        return self.line(label)[-1]
 
     def covers(self, unit: str, label: str) -> bool:
         """Whether the label is that unit or under it, so that a dispatch to the unit is right."""
@@ -97,6 +101,10 @@ class Register(msgspec.Struct, frozen=True, dict=True):
 
     def manual(self, label: str) -> bool:
         return self.unit(label).manual
+
+    def renames(self, rename: Mapping[str, str]) -> dict[str, str]:
+        """A stream's `rename` in today's names, so that it outlasts a change of the register."""
+        return {self.name(old): self.name(new) for old, new in rename.items()}
 
 
 NO_REGISTER = Register()

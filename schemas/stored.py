@@ -6,6 +6,7 @@ import msgspec
 
 from schemas.errors import PaidanError
 from schemas.message import Message
+from schemas.register import NO_REGISTER, Register
 from schemas.translatable import Text
 
 Origin = Literal["file", "audit", "correction", "prediction", "unsure", "recent"]
@@ -85,6 +86,12 @@ class ForgottenIn(Stored, frozen=True):
 class DigestChanges(Stored, frozen=True):
     FORMAT = 1
     changes: tuple[tuple[str, str], ...] = ()  # old and new, the earliest first
+
+
+class RegisterInForce(Stored, frozen=True):
+    FORMAT = 1
+    register: Register = NO_REGISTER
+    given: float = 0
 
 
 class Move(msgspec.Struct, frozen=True):

@@ -15,6 +15,7 @@ from schemas.config import Config
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest
 from schemas.recipe import Recipe
+from schemas.routes import Routes
 from schemas.stored import RunReport, StoredRow
 from schemas.translatable import translatable
 from training.data.shares import TrainingData
@@ -39,12 +40,13 @@ def retrain(
     folder = ModelFolder(stream.model)
     current = folder.manifest()
     recipe, recipe_name = _recipe(config.learning.recipe, current)
-    mixed = _mixed(config, name, current, recipe, people, pool)
+    register = folder.register(current)
+    mixed = _mixed(config, Routes(stream, register), current, recipe, people, pool)
     rows = [*mixed.lasting, *mixed.pooled]
     report = replace(report, notes=tuple(mixed.notes), rows=dict(Counter(str(row.origin) for row in rows)))
     log.info("Rows: %s", ", ".join(f"{count:,} {origin}" for origin, count in report.rows.items()))
 
-    data = TrainingData.of(rows, current.register)
+    data = TrainingData.of(rows, register)
     made_of = fingerprint(data)
     same_data = [each for each in folder.versions() if each.data_fingerprint == made_of]
     same = [each for each in same_data if msgspec.convert(each.recipe, Recipe) == recipe]
@@ -85,13 +87,13 @@ def _recipe(named: str | None, current: Manifest) -> tuple[Recipe, str]:
 
 def _mixed(
     config: Config,
-    name: str,
+    routes: Routes,
     current: Manifest,
     recipe: Recipe,
     people: Sequence[StoredRow],
     pool: Sequence[StoredRow],
 ) -> Mix:
-    stream = config.streams[name]
+    stream, register = routes.stream, routes.register
     folder = ModelFolder(stream.model)
     if not (originals := [row for row in RowStore(folder).load(current.version) if row.origin == "file"]):
         raise PaidanError(
@@ -105,7 +107,7 @@ def _mixed(
             f"Train once with it from the original files: paidan train FILE --recipe NAME --out {folder.path}"
         )
     rolled_back = folder.history().rolled_back()
-    labels_of = {manifest.version: set(manifest.labels) for manifest in folder.versions()}
+    labels_of = {manifest.version: set(map(register.name, manifest.labels)) for manifest in folder.versions()}
 
     def trusted(version: str, labels: Collection[str]) -> bool:
         """A version that lacked a department gave that department's messages to others, confidently."""
@@ -113,11 +115,9 @@ def _mixed(
 
     def usable(rows: Sequence[StoredRow]) -> list[StoredRow]:
         rows = [row for row in folder.forgotten.leave_out(rows) if row.message.has(fields)]
-        return _in_model_labels(rows, stream.rename, config, folder)
+        return _in_model_labels(rows, register.renames(stream.rename), config, folder)
 
-    mixed = mix(
-        originals, usable(people), usable(pool), stream.has_route, trusted, config.learning, folder.ids.hashed
-    )
+    mixed = mix(originals, usable(people), usable(pool), routes, trusted, config.learning, folder.ids.hashed)
     if lacking := sum(not row.message.has(fields) for row in (*people, *pool)):
         note = translatable(
             "rows_lack_fields",

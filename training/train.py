@@ -1,5 +1,6 @@
 """Labelled files in, a model version out."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from models.runtimes import Device
 from models.store.folder import ModelFolder
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
-from schemas.register import NO_REGISTER
 from training.data.shares import TrainingData, read_files, rows_to_store
 from training.reading.register import read_register
 from training.recipes import encoders_of, load_recipe, shrunk, with_encoder
@@ -34,7 +34,8 @@ def train(
     settings = with_encoder(settings, encoder)
     settings = shrunk(settings) if small else settings
     folder = ModelFolder(out)
-    register = read_register(departments) if departments else NO_REGISTER
+    register = read_register(departments) if departments else folder.register()
+    given = time.time() if departments else 0
     extra_fields = sorted({*settings.extra_fields, *folder.extra_fields()})
     found = read_files(files, unlabelled, layout, skip_bad_rows)
     upgrade_folder(folder)
@@ -44,4 +45,4 @@ def train(
 
         check_encoder(name, [row.message for row in rows])
     data = TrainingData.of(rows, register)
-    return train_version(data, out, settings, Path(recipe).stem, device, keep=rows)
+    return train_version(data, out, settings, Path(recipe).stem, device, keep=rows, register_given=given)

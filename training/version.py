@@ -39,6 +39,7 @@ def train_version(
     recipe_name: str,
     device: Device,
     keep: Sequence[StoredRow] = (),
+    register_given: float = 0,
 ) -> Manifest:
     """`keep` is stored beside the version, for retraining."""
     folder = ModelFolder(out)
@@ -92,6 +93,7 @@ def train_version(
             unproven_labels=unproven,
             stricter_thresholds=dict(thresholds.stricter),
             register=data.register,
+            register_given=register_given,
             recipe_name=recipe_name,
             recipe=msgspec.to_builtins(recipe),
             extra_fields=recipe.extra_fields,

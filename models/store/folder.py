@@ -5,23 +5,29 @@ import hashlib
 import os
 import shutil
 import socket
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, Literal
+
+from msgspec.structs import replace
 
 from models.store.files import lock, read_json, write_json, write_whole
 from models.store.forgotten import ForgottenIds
 from models.store.ids import StoredIds
 from schemas.errors import PaidanError
 from schemas.manifest import Manifest, ShareName
-from schemas.stored import History, Move, decode_stored
+from schemas.register import Register
+from schemas.stored import History, Move, RegisterInForce, decode_stored
 from schemas.translatable import Text, translatable
 
 MANIFEST = "manifest.json"
 SPLIT_FILE = "split.json"
 HISTORY = "history.json"
+REGISTER = "departments.json"
 
 Check = Callable[[Manifest], None]
 
@@ -37,6 +43,11 @@ def this_user() -> str:
     except (KeyError, OSError):  # a container's user often has no name
         name = f"uid {os.getuid()}"
     return f"{name}@{socket.gethostname()}"
+
+
+@lru_cache(maxsize=8)  # it is looked at for every batch
+def _decoded_register(raw: bytes, path: Path) -> RegisterInForce:
+    return decode_stored(raw, RegisterInForce, path)
 
 
 class ModelFolder:
@@ -121,6 +132,32 @@ class ModelFolder:
         path = self.path / HISTORY
         return decode_stored(path.read_bytes(), History, path) if path.exists() else History()
 
+    def register(self, manifest: Manifest | None = None) -> Register:
+        """The one in force, unless this version brings a later one. So a rollback undoes no renaming."""
+        if manifest and self._brings_register(manifest):
+            return manifest.register
+        return self._in_force().register
+
+    def apply_register(self, register: Register, check: Check | None = None) -> None:
+        """Puts it in force. `check` is shown the current version as if it had brought this register."""
+        self.current()
+        with self.locked():
+            manifest = replace(self.manifest(), register=register, register_given=time.time())
+            if check:
+                check(manifest)
+            self._put_in_force(manifest)
+
+    def _in_force(self) -> RegisterInForce:
+        path = self.path / REGISTER
+        return _decoded_register(path.read_bytes(), path) if path.exists() else RegisterInForce()
+
+    def _brings_register(self, manifest: Manifest) -> bool:
+        in_force = self._in_force()
+        return bool(manifest.register) and (manifest.register_given > in_force.given or not in_force.register)
+
+    def _put_in_force(self, manifest: Manifest) -> None:
+        write_json(self.path / REGISTER, RegisterInForce(manifest.register, manifest.register_given))
+
     def earlier(self) -> list[str]:
         """The versions to go back to, the latest first."""
         current = self.current()
@@ -155,6 +192,8 @@ class ModelFolder:
         previous = self.current() if self._pointer.exists() else None
         move = Move(datetime.now(UTC).isoformat(timespec="seconds"), action, manifest.version, previous, by)
         history = History((*self.history().moves, move))
+        if self._brings_register(manifest):
+            self._put_in_force(manifest)
         # The pointer first: after a crash between the two, a rollback still finds the version before.
         write_whole(self._pointer, f"{manifest.version}\n".encode())
         write_json(self.path / HISTORY, history)

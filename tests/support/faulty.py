@@ -23,11 +23,15 @@ def wait_at(gate):
 class FaultyModel:
     def __init__(self, real):
         self.real, self.broken = real, False
-        self.version, self.labels, self.runtime = real.version, real.labels, real.runtime
-        self.extra_fields = real.extra_fields
+        self.version, self.manifest, self.runtime = real.version, real.manifest, real.runtime
+        self.extra_fields, self.register = real.extra_fields, real.register
         time.sleep(float(os.environ.get("LOAD_SECONDS", 0)))
         if "LOAD_GATE" in os.environ:
             wait_at("LOAD_GATE")
+
+    def renaming(self, rename):
+        self.real = self.real.renaming(rename)
+        return self
 
     def warm(self):
         if self.broken:

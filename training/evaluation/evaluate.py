@@ -46,7 +46,7 @@ def evaluate(
     classifier: Classifier, path: Path, layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
 ) -> Evaluation:
     register, found = classifier.register, read_labelled([path], layout, skip_bad_rows)
-    kept = [(row, register.name(label)) for row, label in found if not register.manual(label)]
+    kept = [(row, classifier.naming.name(label)) for row, label in found if not register.manual(label)]
     if not kept:
         raise PaidanError(f"Every row of {path} belongs to a manual unit, so there is nothing to evaluate.")
     rows, truth = zip(*kept, strict=True)

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from models.classifier import Classifier
+from models.naming import Naming
 from models.runtimes import Device
 from models.store.folder import Check, ModelFolder
 from models.store.rows import RowStore
@@ -61,27 +62,29 @@ def _verdict(
         return Verdict(doubts=[doubt])
     earlier = [version for version in folder.earlier() if version != candidate and _is_whole(folder, version)]
     read = {name for each in (candidate, current, *earlier) for name in folder.manifest(each).extra_fields}
+    # All go by the candidate's names, so that a renamed or merged unit is not a lost one.
+    register = folder.register(folder.manifest(candidate))
+    naming = Naming((), register, rename)
     rows = [
-        replace(row, label=rename.get(str(row.label), row.label))
+        replace(row, label=naming.name(str(row.label)))
         for row in _judging_rows(folder, candidate, current, earlier)
-        if row.message.has(read)
+        if row.message.has(read) and not register.manual(str(row.label))
     ]
 
     def answers(version: str) -> Answers:
-        classifier = Classifier.open(folder.path, device, version=version)
+        classifier = Classifier.open(folder.path, device, version=version, register=register).renaming(rename)
         step = translatable("judging", "Judging {version}", version=version)
         decisions = in_chunks(step, classifier.decide, [row.message for row in rows])
         dispatched = np.array([not each.review for each in decisions], dtype=bool)
         right = [
-            classifier.register.covers(rename.get(each.label, each.label), str(row.label))
-            for each, row in zip(decisions, rows, strict=True)
+            register.covers(each.label, str(row.label)) for each, row in zip(decisions, rows, strict=True)
         ]
         first = [each.first_candidate.label for each in decisions]
         return Answers(
             version,
-            frozenset(rename.get(label, label) for label in classifier.labels),
+            frozenset(label for label in classifier.labels if not register.manual(label)),
             classifier.manifest.recipe["target_accuracy"],
-            np.array([rename.get(label, label) for label in first], dtype=str),
+            np.array(first, dtype=str),
             dispatched,
             dispatched & np.array(right, dtype=bool),
         )

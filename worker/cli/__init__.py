@@ -13,6 +13,7 @@ from worker.cli.terminal import printable
 COMMANDS = {
     "demo": "Train on sample messages, and route others through a built-in broker. Needs no Kafka.",
     "check": "Find duplicates, misspelt labels and likely mislabels, before training.",
+    "departments": "Draft a register of departments, or put a changed one in force.",
     "train": "Train a model version. After an interruption, the same command resumes.",
     "evaluate": "Score a model on labelled messages that it was not trained on.",
     "classify": "Print a routed record for each row, as JSON Lines, or write a spreadsheet.",

@@ -10,7 +10,8 @@ from schemas.layout import AUTOMATIC, Layout
 from training.evaluation.classify import classify
 from training.evaluation.results import write_results
 from training.reading import read_rows
-from worker.cli.file_options import FORMATS, naming_bad_rows, reads_files
+from worker.cli.file_options import FORMATS, Departments, naming_bad_rows, reads_files
+from worker.cli.naming import RenamingConfig, register_in, rename_in
 from worker.cli.options import Device, Folder, Version
 
 
@@ -22,11 +23,17 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Write .xlsx, .csv or .jsonl, and print nothing.")
     ] = None,
     why: Annotated[bool, typer.Option("--why", help="Add the phrases that drove each decision.")] = False,
-    stream: Annotated[str, typer.Option(help="The stream that the records name.")] = "messages",
+    stream: Annotated[
+        str | None, typer.Option(help="The stream that the records name, if not messages.")
+    ] = None,
+    departments: Departments = None,
+    config: RenamingConfig = None,
     version: Version = None,
     device: Device = "auto",
     layout: Layout = AUTOMATIC,
 ) -> None:
-    classifier = Classifier.open(folder, device, version=version, why=why)
+    register, rename = register_in(departments), rename_in(config, stream)
+    classifier = Classifier.open(folder, device, version=version, why=why, register=register).renaming(rename)
     with naming_bad_rows("got no record. All others did.") as on_bad_row:
-        write_results(classify(classifier, read_rows(file, on_bad_row, layout), stream), out, file)
+        rows = read_rows(file, on_bad_row, layout)
+        write_results(classify(classifier, rows, stream or "messages"), out, file)

@@ -16,8 +16,9 @@ from training.evaluation.evaluate import Evaluation, Overlap, evaluate, overlap_
 from training.evaluation.report_page import wording
 from training.evaluation.whole_file import whole_file
 from training.wording import Language, percent
-from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
-from worker.cli.options import Device, Folder, Version
+from worker.cli.file_options import FORMATS, Departments, SkipBadRows, reads_files
+from worker.cli.naming import RenamingConfig, register_in, rename_in
+from worker.cli.options import Device, Folder, StreamName, Version
 from worker.cli.printing import headline, print_table
 from worker.cli.terminal import printable
 
@@ -31,6 +32,9 @@ def command(
         Path | None, typer.Option(metavar="PAGE.html", help="Also write a page with charts and mistakes.")
     ] = None,
     language: Annotated[Language, typer.Option(help="Of the page.")] = "en",
+    departments: Departments = None,
+    config: RenamingConfig = None,
+    stream: StreamName = None,
     version: Version = None,
     device: Device = "auto",
     skip_bad_rows: SkipBadRows = False,
@@ -38,7 +42,8 @@ def command(
 ) -> None:
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise PaidanError(f"--report {report}: the name must end in .html.")
-    classifier = Classifier.open(folder, device, version=version)
+    register, rename = register_in(departments), rename_in(config, stream)
+    classifier = Classifier.open(folder, device, version=version, register=register).renaming(rename)
     with whole_file(report, file) if report else nullcontext() as page:
         evaluation = evaluate(classifier, file, layout, skip_bad_rows)
         overlap = overlap_with_training(evaluation, ModelFolder(folder))
@@ -69,7 +74,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
     for reason, count in metrics.review_reasons.items():
         print(f"To review: {count:,}. {wording.REVIEW_REASONS[reason]}.")
     print()
-    notes = dict.fromkeys(classifier.manifest.unproven_labels, wording.UNPROVEN_TAG)
+    notes = dict.fromkeys(classifier.manifest_today.unproven_labels, wording.UNPROVEN_TAG)
     notes |= dict.fromkeys(evaluation.unknown_labels(), wording.UNKNOWN_TAG)
     rows = []
     for label, scored in metrics.labels.items():
@@ -85,7 +90,7 @@ def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
         "model": classifier.version,
         "runtime": classifier.runtime,
         "unknown_labels": sorted(evaluation.unknown_labels()),
-        "unproven_labels": classifier.manifest.unproven_labels,
+        "unproven_labels": classifier.manifest_today.unproven_labels,
         "manual_rows": evaluation.manual_rows,
         "training_overlap": overlap,
     }

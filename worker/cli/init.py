@@ -68,7 +68,12 @@ def department_topics(labels: Iterable[str]) -> dict[str, str]:
 
 
 def config_table(model: Path, bootstrap: str, stream: str, topic: str) -> dict[str, Any]:
-    routes = department_topics(ModelFolder(model).manifest().labels)
+    folder = ModelFolder(model)
+    manifest = folder.manifest()
+    register = folder.register(manifest)
+    # Only the highest units get a topic: the others take their parent's route.
+    labels = [*manifest.labels, *(unit.name for unit in register)]
+    routes = department_topics(dict.fromkeys(map(register.top, labels)))
     return {
         "kafka": {"bootstrap": bootstrap},
         "streams": {stream: {"topic": topic, "model": str(model), "routes": routes}},

@@ -7,6 +7,7 @@ from training.progress import chunks
 from worker.state.audits import AuditSample, submit_audits
 from worker.state.desk import AT_ONCE, Desk, Due, Offered, Settled, masked_card
 from worker.state.human_labels import HumanLabels
+from worker.stream.promotion import routes_in_force
 
 
 class AuditFeed:
@@ -31,7 +32,7 @@ class AuditFeed:
     async def send(self) -> None:
         by_person: dict[str, list[Due]] = defaultdict(list)
         for due in await self.desk.lease():
-            if self.desk.stream.has_route(due.choice.label):
+            if due.choice.label in routes_in_force(self.desk.stream):
                 by_person[due.choice.by].append(due)
             else:
                 await self.desk.lose(due.id)

@@ -17,8 +17,10 @@ _loaded: dict[Path, Classifier] = {}
 
 def _current(folder: Path) -> Classifier:
     """On one CPU thread: the GPU, and most cores, are the workers'."""
-    version = ModelFolder(folder).current()
-    if folder not in _loaded or _loaded[folder].version != version:
+    versions = ModelFolder(folder)
+    manifest = versions.manifest()
+    version, register = manifest.version, versions.register(manifest)
+    if folder not in _loaded or (_loaded[folder].version, _loaded[folder].register) != (version, register):
         _loaded.pop(folder, None)
         _loaded[folder] = Classifier.open(folder, "cpu", 1, version)
     return _loaded[folder]
@@ -31,9 +33,5 @@ def routed(name: str, stream: Stream, input: Input) -> list[RoutedRecord] | BadR
 
 
 def phrases(folder: Path, rename: Mapping[str, str], message: Message, label: str) -> list[str]:
-    """Of several labels that are merged under this name, for the one that the model prefers."""
-    model = _current(folder)
-    own = [each for each in model.labels if rename.get(each, each) == label]
-    if len(own) > 1:
-        own = [each.label for each in model.decide([message])[0].candidates if each.label in own]
-    return [phrase.text for phrase in model.phrases(message, own[0])] if own else []
+    model = _current(folder).renaming(rename)
+    return [phrase.text for phrase in model.phrases(message, model.register.name(label))]

@@ -16,7 +16,7 @@ from schemas.raw_json import top_level
 from schemas.records import BadRecord, Closure, RoutedRecord
 from worker.kafka.reading import time_of
 from worker.state.desk import Offered, Settled, masked_card
-from worker.stream.routing import department
+from worker.stream.promotion import routes_in_force
 
 
 def routed_in(record: ConsumerRecord, name: str) -> RoutedRecord | None:
@@ -46,7 +46,7 @@ def _settled(routed: RoutedRecord, ids: StoredIds) -> Settled:
 
 def _card(id: str, routed: RoutedRecord, time: float, stream: Stream) -> ReviewCard:
     raw = bytes(routed.message)
-    topic = stream.has_route(routed.label) and department(stream, routed.label, top_level(raw))
+    topic = routes_in_force(stream).topic(routed.label, top_level(raw))
     routable = topic and topic != stream.review_topic
     card = ReviewCard(
         id=id,

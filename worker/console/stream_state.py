@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, get_args
 
 from pypinyin import lazy_pinyin
@@ -11,6 +11,7 @@ from pypinyin import lazy_pinyin
 from models.store.folder import ModelFolder
 from models.text.issues import find_issues
 from schemas.config import Config
+from schemas.routes import Routes
 from worker.console.audit_feed import AuditFeed
 from worker.console.background import BackgroundProcess
 from worker.console.cached import CachedMeasurement
@@ -20,6 +21,7 @@ from worker.state.overview import Overview, overview
 from worker.state.recent import Recent
 from worker.state.redis import HOUR
 from worker.state.traffic import WEEK_HOURS, Traffic
+from worker.stream.promotion import routes_in_force
 from worker.stream.status import stream_status
 
 Retrain = Callable[[str], str]  # given who asks, it starts a run and returns the run's name
@@ -31,6 +33,7 @@ class Figures(NamedTuple):
     traffic: list[Counter[str]]  # for each of those hours
 
 
+@cache
 def _spellings(label: str) -> str:
     """What a search finds a department by: its name, its pinyin, and their initials."""
     sounds = lazy_pinyin(label)
@@ -51,13 +54,19 @@ class StreamState:
         # Less often, since it reads every dead letter.
         self.status = CachedMeasurement(partial(stream_status, config, name), 3 * seconds)
         self.finding_issues = CachedMeasurement(self._find_issues, seconds)
-        labels = (*self.settings.routes, *self.settings.routes_by_field)
-        self.spellings = {label: _spellings(label) for label in labels}
 
-    def labels(self, kind: Kind) -> list[str]:
-        """A label whose route is the review topic can be the truth, but settles nothing."""
-        routes, review = self.settings.routes, self.settings.review_topic
-        return [label for label in self.spellings if kind == "audit" or routes.get(label) != review]
+    @property
+    def routes(self) -> Routes:
+        return routes_in_force(self.settings)
+
+    def labels(self, kind: Kind) -> dict[str, str]:
+        """With what a search finds each by. A label routed to review can be true, but settles nothing."""
+        routes = self.routes
+        return {
+            label: " ".join(map(_spellings, [label, *routes.register.unit(label).aliases]))
+            for label in routes.choices()
+            if kind == "audit" or not routes.leads_to_review(label)
+        }
 
     async def _figures(self) -> Figures:
         now = time.time()

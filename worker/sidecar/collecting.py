@@ -22,6 +22,7 @@ from worker.state.pool import UNSURE, Pool
 from worker.state.recent import Recent
 from worker.state.redis import DAY, HOUR
 from worker.state.traffic import REVIEW, Traffic
+from worker.stream.promotion import routes_in_force
 
 TURNOVER = 20  # a full bucket takes one message in this many, so that it spans weeks and not hours
 
@@ -63,8 +64,9 @@ class Collector:
 
     async def _for_pool(self, arrivals: Sequence[Arrival]) -> list[StoredRow]:
         sizes, chosen = Counter(await self._pool.sizes()), []
+        routes = routes_in_force(self._stream)
         for at, routed in arrivals:
-            if routed.decided_by in ("rule", "person") or not self._stream.has_route(routed.label):
+            if routed.decided_by in ("rule", "person") or routed.label not in routes:
                 continue
             to_parent = any(first.label != routed.label for first in routed.candidates[:1])
             sure = not (routed.review or to_parent) and routed.confidence >= self._settings.min_confidence

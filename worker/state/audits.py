@@ -17,6 +17,7 @@ from worker.kafka.publisher import Outgoing, Publisher
 from worker.state.human_labels import HumanLabels
 from worker.state.redis import DAY, StreamStore, open_redis
 from worker.state.upgrading import Upgrade
+from worker.stream.promotion import routes_in_force
 
 
 def ticket(id: str, time: float) -> float:
@@ -103,10 +104,11 @@ def for_a_person(row: StoredRow) -> bytes:
 async def submit_audits(config: Config, name: str, labels: Mapping[str, str], by: str) -> list[str]:
     """Publishes the labels, by id. Returns the ids that are not in the sample, which are left out."""
     stream = config.streams[name]
-    if unknown := sorted({label for label in labels.values() if not stream.has_route(label)}):
+    routes = routes_in_force(stream)
+    if unknown := sorted({label for label in labels.values() if label not in routes}):
         raise PaidanError(
             f"No route for {', '.join(unknown)}, so nothing was recorded. Use one of: "
-            f"{', '.join([*stream.routes, *stream.routes_by_field])}."
+            f"{', '.join(routes.choices())}."
         )
     async with open_redis(config) as client:
         await Upgrade(client, config, name).run()

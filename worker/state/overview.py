@@ -16,6 +16,7 @@ from worker.state.pool import UNSURE, Pool
 from worker.state.redis import DAY, HOUR, open_redis
 from worker.state.traffic import REVIEW, Traffic
 from worker.state.upgrading import Upgrade
+from worker.stream.promotion import routes_in_force
 
 AUDIT_DAYS = 30
 
@@ -88,11 +89,12 @@ async def overview(client: Any, config: Config, name: str, now: float) -> Overvi
     for ago, dispatched, right in product(range(AUDIT_DAYS), (False, True), (False, True)):
         audits[dispatched, right] += tallies[audit_tally(today - ago, dispatched, right)]
     given = {key.removeprefix("label:"): n for key, n in tallies.items() if key.startswith("label:")}
+    routes = routes_in_force(config.streams[name])
     return Overview(
         unsure=sizes.pop(UNSURE, 0),
         predictions=sizes,
         corrections=tallies["correction"],
-        unknown_labels={label: n for label, n in given.items() if not human_labels.stream.has_route(label)},
+        unknown_labels={label: n for label, n in given.items() if label not in routes},
         audits_waiting=len(sample) - len(await human_labels.audited(sample)),
         audits=audits.total(),
         audited_accuracy=_share(audits[True, True] + audits[False, True], audits.total()),

@@ -42,9 +42,10 @@ class Decider:
     def __init__(self, name: str, stream: Stream, model: Classifier, settings: Worker) -> None:
         self.name, self.stream, self.settings = name, stream, settings
         self.version, self.runtime = model.version, model.runtime
+        self.manifest, self.register = model.manifest, model.register
         self._extra_fields = model.extra_fields
-        self._router = Router(name, stream, model.labels)
-        self._isolator = FaultIsolator(model, settings.max_model_errors)
+        self._router = Router(name, stream, model.manifest.labels, model.register)
+        self._isolator = FaultIsolator(model.renaming(stream.rename), settings.max_model_errors)
 
     def warm(self) -> None:
         """Raises if the model is broken."""

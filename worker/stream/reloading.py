@@ -11,6 +11,8 @@ from models.classifier import Classifier
 from models.store.folder import ModelFolder
 from schemas.config import Config
 from schemas.errors import PaidanError
+from schemas.manifest import Manifest
+from schemas.register import NO_REGISTER
 from worker.stream import metrics
 from worker.stream.deciding import Decider
 
@@ -25,6 +27,8 @@ class ModelReloader:
         self._folder = ModelFolder(self._stream.model)
         self._held = ExitStack()
         self._version = ""
+        self._manifest: Manifest | None = None
+        self._register = NO_REGISTER
         self._refused: tuple[str | None, float] | None = None  # which version, and when
 
     def first(self) -> Decider:
@@ -44,7 +48,7 @@ class ModelReloader:
 
     @contextmanager
     def following(self, swap: Callable[[Decider], None]) -> Iterator[None]:
-        """Follows the pointer on a thread, so that the old version routes while the new one warms.
+        """Follows the pointer and the register on a thread, so that the old model routes while the new warms.
 
         `swap` returns once the old one is no longer in use.
         """
@@ -63,7 +67,8 @@ class ModelReloader:
     def _follow_once(self, swap: Callable[[Decider], None]) -> None:
         wanted = None
         try:
-            if (wanted := self._folder.current()) == self._version:
+            wanted = self._folder.current()
+            if wanted == self._version and self._folder.register(self._manifest) == self._register:
                 self._accept()
                 return
             if self._refused and self._refused[0] == wanted and time.monotonic() < self._refused[1]:
@@ -91,6 +96,7 @@ class ModelReloader:
         self._held.close()
         version, runtime = decider.version, decider.runtime
         self._held, self._version = held, version
+        self._manifest, self._register = decider.manifest, decider.register
         self._held.enter_context(metrics.model_in_use(self._name, version, runtime))
         self._accept()
         log.info("model ready", extra={"stream": self._name, "version": version, "runtime": runtime})

@@ -1,32 +1,35 @@
 """Where a decided message goes. Nothing here touches Kafka or a model."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
 
+from models.naming import Naming
 from models.text.masking import cleaned
 from schemas.config.stream import Rule, Stream
 from schemas.errors import PaidanError
-from schemas.message import Candidate, Message
+from schemas.message import Message
 from schemas.raw_json import field_text, top_level
 from schemas.records import RoutedRecord
+from schemas.register import Register
+from schemas.routes import Routes
 from schemas.translatable import translatable
 
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}  # as Chinese keyboards type ETC or 110
 
 
 class Router:
-    def __init__(self, name: str, stream: Stream, labels: Iterable[str]) -> None:
-        labels = list(labels)
-        if unknown := [label for label in stream.rename if label not in labels]:
+    def __init__(self, name: str, stream: Stream, labels: Iterable[str], register: Register) -> None:
+        """`labels` are a version's, as it was trained."""
+        labels, self._routes = list(labels), Routes(stream, register)
+        if unknown := [label for label in stream.rename if label not in labels and label not in register]:
             raise PaidanError(
                 f"[streams.{name}.rename] names {', '.join(unknown)}, but the model's labels are "
                 f"{', '.join(labels)}. Correct or remove it."
             )
-        renamed = dict.fromkeys(stream.rename.get(label, label) for label in labels)
-        if unrouted := [label for label in renamed if not stream.has_route(label)]:
+        renamed = dict.fromkeys(map(Naming(labels, register, stream.rename).name, labels))
+        if unrouted := [label for label in renamed if label not in self._routes]:
             raise PaidanError(
                 translatable(
                     "no_route",
@@ -51,14 +54,13 @@ class Router:
         for rule, keywords in self._rules:
             if _matches(rule, keywords, message, fields):
                 matched.append(rule)
-        if stream.rename:
-            record = _renamed(record, stream.rename)
         for rule in matched:
             if rule.label:
-                record = _by_rule(record, rule, label=rule.label, confidence=1.0, phrases=())
+                label = self._routes.register.name(rule.label)
+                record = _by_rule(record, rule, label=label, confidence=1.0, phrases=())
                 record.review, record.review_reason = False, None
                 break
-        topic = None if record.review else department(stream, record.label, fields)
+        topic = None if record.review else self._routes.topic(record.label, fields)
         if topic is None or topic == self._review_topic:
             topic, record.review = self._review_topic, True
         routed = {topic: record}
@@ -70,13 +72,6 @@ class Router:
         for to in routed:
             routed[to].sent_to = to
         return [*routed.items()]
-
-
-def department(stream: Stream, label: str, fields: dict[str, msgspec.Raw]) -> str | None:
-    if topic := stream.routes.get(label):
-        return topic
-    route = stream.routes_by_field[label]
-    return route.topics.get(field_text(fields, route.field), route.otherwise)
 
 
 def _any_of(keywords: tuple[str, ...]) -> re.Pattern[str]:
@@ -92,18 +87,3 @@ def _matches(rule: Rule, keywords: re.Pattern[str], message: Message, fields: di
 
 def _by_rule(record: RoutedRecord, rule: Rule, **changes: object) -> RoutedRecord:
     return msgspec.structs.replace(record, decided_by="rule", rule=rule.name, **changes)
-
-
-def _renamed(record: RoutedRecord, names: dict[str, str]) -> RoutedRecord:
-    """Labels that are given one name pool their confidence. If that changes the winner, a person decides."""
-    pooled: dict[str, float] = defaultdict(float)
-    for candidate in record.candidates:
-        pooled[names.get(candidate.label, candidate.label)] += candidate.confidence
-    ranked = sorted(pooled.items(), key=lambda item: -item[1])
-    candidates = tuple(Candidate(label, min(1.0, round(confidence, 6))) for label, confidence in ranked)
-    best = candidates[0]
-    if best.label != names.get(record.label, record.label):
-        record = msgspec.structs.replace(record, review=True, phrases=())  # they spoke for another label
-    return msgspec.structs.replace(
-        record, label=best.label, confidence=best.confidence, candidates=candidates
-    )

@@ -3,6 +3,8 @@ from collections import Counter
 from msgspec.structs import replace
 
 from schemas.config.sidecar import Learning
+from schemas.config.stream import Stream
+from schemas.routes import Routes
 from tests.support import toy
 from tests.support.learning import AIR, HEALTH, ROADS, SCHOOLS, health_rows, stored
 from training.retraining.mixing import mix
@@ -11,7 +13,8 @@ ORIGINALS = stored(toy.rows(30), "file")
 
 
 def mixed(people=(), pool=(), routed=(*toy.TOPICS,), trusted=lambda *_: True, **settings):
-    return mix(ORIGINALS, people, pool, routed.__contains__, trusted, Learning(**settings))
+    routes = Routes(Stream(topic="in", model="m", routes=dict.fromkeys(routed, "dept")))
+    return mix(ORIGINALS, people, pool, routes, trusted, Learning(**settings))
 
 
 def test_the_latest_correction_replaces_a_stored_rows_label_whatever_its_id():

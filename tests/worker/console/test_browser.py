@@ -284,3 +284,22 @@ def test_a_running_retraining_shows_its_saved_progress_and_its_log(city, page):
         assert page.inner_text("#running pre") == "Rows: 7\nJudging: 25%"
     expect(page.locator("#runs .badge").first).to_have_text("失败")
     assert reports.progress(report.run) is None
+
+
+def test_the_running_worker_and_the_desk_follow_a_changed_register(own_city, page, tmp_path):
+    city = own_city
+    (waiting,) = to_review(city, title="公交司机", text=f"班车站牌，{TO_A_PERSON}")
+    units = f"name,parent,aliases,manual\n交通局,,{ROADS},\n值班室,交通局,夜班,yes\n"
+    (tmp_path / "units.csv").write_text(units, encoding="utf-8")
+    apart(paidan, city, "departments", "apply", city.stream.model, tmp_path / "units.csv")
+    city.workers[0].wait_for_event("model ready", 4)  # twice for each stream
+    row = next(row for row in toy.rows(9, seed=1) if row["label"] == ROADS)
+    send_rows(city, [row])
+    assert [record.label for record in wait_until_held(city, row["id"], ROADS)] == ["交通局"]
+
+    keyboard = at(sign_in(page, city, "li"), waiting["id"])
+    expect(page.locator(".candidate span").first).to_have_text("交通局")
+    expect(page.locator("#departments button", has_text=ROADS)).to_have_count(0)
+    keyboard.type("yeban")
+    keyboard.press("Enter")
+    assert "值班室" in [record.label for record in wait_until_held(city, waiting["id"], ROADS)]

@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from models.naming import Naming
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
 from schemas.inputs import decode_input
 from schemas.message import Candidate, Decision, Phrase
 from schemas.records import encode, routed_record
+from schemas.register import Department, Register
 from worker.stream.routing import Router
 
 LABELS = ("交通", "环保", "城建")
@@ -21,12 +23,14 @@ DISTRICTS = {"field": "district", "topics": {"东区": "transport.east", "430102
 BY_DISTRICT = {"routes": {"环保": "environment", "城建": "construction"}}
 
 
-def route(fields, *, confidences=(0.5, 0.3, 0.2), review=False, label="交通", **stream):
+def route(fields, *, confidences=(0.5, 0.3, 0.2), review=False, label="交通", units=(), **stream):
     found = decode_input(json.dumps({"text": "路灯不亮"} | fields).encode())
     ranked = [label, *(other for other in LABELS if other != label)]
     candidates, reason = tuple(map(Candidate, ranked, confidences)), "off_topic" if review else None
     decision = Decision(label, confidences[0], review, candidates, "fast", None, reason, PHRASES)
-    router = Router("messages", Stream(**{"topic": "in", "model": "m", "routes": ROUTES} | stream), LABELS)
+    stream, register = Stream(**{"topic": "in", "model": "m", "routes": ROUTES} | stream), Register(units)
+    router = Router("messages", stream, LABELS, register)
+    decision = Naming(LABELS, register, stream.rename).renamed(decision)
     return router.route(routed_record("messages", "1", decision, "v", found.raw), found.message)
 
 
@@ -62,13 +66,44 @@ def test_merged_labels_pool_their_confidence():
     ((topic, record),) = route({}, rename={"交通": "城建"})
     assert (topic, record.confidence) == ("construction", 0.7)
     assert record.candidates == (Candidate("城建", 0.7), Candidate("环保", 0.3))
-    assert record.phrases == PHRASES
 
 
 def test_a_merge_that_changes_the_winner_goes_to_review():
     ((topic, record),) = route({}, confidences=(0.4, 0.3, 0.3), rename={"环保": "城建"})
     assert (topic, record.label) == ("in.review", "城建")
-    assert (record.review_reason, record.phrases) == (None, ())
+    assert record.review_reason is None
+
+
+def test_a_unit_with_no_route_takes_the_nearest_above_it():
+    units = (
+        Department("交通", "交管"),
+        Department("交管", "公安"),
+        Department("公安", "城建"),
+        Department("城建"),
+    )
+    routes = {"环保": "environment", "城建": "construction"}
+    assert topics(route({}, units=units, routes=routes)) == ["construction"]
+    assert topics(route({}, units=units, routes=routes | {"公安": "police"})) == ["police"]
+    by_field = {"routes": routes, "routes_by_field": {"公安": DISTRICTS}}
+    assert topics(route({"district": "东区"}, units=units, **by_field)) == ["transport.east"]
+
+
+def test_a_renamed_unit_keeps_its_route_and_its_rules():
+    units, rule = (
+        (Department("交管", aliases=("交通",)),),
+        {"name": "a", "keywords": ["路灯"], "label": "交通"},
+    )
+    ((topic, record),) = route({}, label="环保", units=units, rules=[rule])
+    assert (topic, record.label) == ("transport", "交管")
+
+
+def test_units_that_merge_under_a_new_name_need_one_route():
+    units = (Department("城管", "城建", aliases=("交通", "环保")), Department("城建"))
+    with pytest.raises(PaidanError, match="No route for 城管"):
+        route({}, units=units)
+    assert topics(route({}, label="城管", units=units, routes=ROUTES | {"环保": "transport"})) == [
+        "transport"
+    ]
 
 
 @pytest.mark.parametrize("fields", [{"text": "楼道燃气泄漏"}, {"title": "LNG站"}, {"text": "ＬＮＧ站"}])

@@ -54,7 +54,7 @@ def render(evaluation: Evaluation, overlap: Overlap, language: Language) -> str:
     templates = load_templates(_FOLDER, language)
     templates.filters["score"] = "{:.3f}".format
     script = (_FOLDER / "sorting.js").read_text(encoding="utf-8")
-    decisions, truth, manifest = evaluation.decisions, evaluation.truth, evaluation.classifier.manifest
+    decisions, truth, manifest = evaluation.decisions, evaluation.truth, evaluation.classifier.manifest_today
     pairs = confusion(decisions, truth)
     curve = dispatch_curve(decisions, truth, evaluation.classifier.register)
     target = manifest.recipe["target_accuracy"]

@@ -18,6 +18,7 @@ REVIEW_REASONS = {
     "off_topic": translatable("off_topic", "It is on no department's subject"),
     "little_evidence": translatable("little_evidence", "Its department has too little evidence"),
     "under_target": translatable("under_target", "Dispatches to its department missed the target"),
+    "manual_unit": translatable("manual_unit", "Only a person sends to its department"),
 }
 UNKNOWN_TAG = translatable("unknown", "unknown to the model")
 UNPROVEN_TAG = translatable("unproven", "always reviewed")

@@ -4,6 +4,7 @@ from typing import cast, get_args
 
 from aiohttp import web
 
+from models.naming import pooled
 from schemas.console import ActionKind, Choice, ReviewCard
 from schemas.corrections import MAX_REVISION
 from schemas.records import Closure
@@ -42,6 +43,8 @@ async def show(request: Request) -> web.Response:
     ids, chosen = await desk.chosen_by(request.user, LATEST)
     choices = await desk.choices(ids)
     labels = request.stream.labels(desk.kind)
+    # A message may have waited since before its departments were renamed.
+    candidates = pooled(card.candidates, request.stream.routes.register.name) if card else ()
     return await request.page(
         "desk",
         kind=desk.kind,
@@ -49,7 +52,7 @@ async def show(request: Request) -> web.Response:
         revision=revision,
         earlier=earlier,
         labels=labels,
-        candidates=[each for each in card.candidates if each.label in labels][:3] if card else [],
+        candidates=[each for each in candidates if each.label in labels][:3],
         closures=get_args(Closure) if desk.kind == "review" else (),
         latest=[(each, choices[each.id]) for each in await desk.cards(ids) if each.id in choices],
         chosen=chosen,

@@ -3,24 +3,24 @@
 import msgspec
 from msgspec.structs import replace
 
-from schemas.config.stream import Stream
 from schemas.corrections import Correction
 from schemas.raw_json import top_level
 from schemas.records import RoutedRecord
-from worker.stream.routing import department
+from schemas.routes import Routes
 
 NO_MESSAGE = msgspec.Raw(b"{}")
 
 
-def forward(correction: Correction, original: bytes, stream: Stream) -> list[tuple[str, RoutedRecord]]:
+def forward(correction: Correction, original: bytes, routes: Routes) -> list[tuple[str, RoutedRecord]]:
     """The message for its new holder, unless it is closed, and then the withdrawals."""
-    record, fields = correction.record, top_level(original)
+    record, fields, stream = correction.record, top_level(original), routes.stream
     holder = None
     if not record.closed:
-        routed = not correction.to_review and stream.has_route(record.label)
-        holder = (routed and department(stream, record.label, fields)) or stream.review_topic
+        department = None if correction.to_review else routes.topic(record.label, fields)
+        holder = department or stream.review_topic
     decided = replace(
         record,
+        label=routes.register.name(record.label),
         decided_by="person",
         confidence=1.0,
         rule=None,
@@ -33,14 +33,15 @@ def forward(correction: Correction, original: bytes, stream: Stream) -> list[tup
     )
     # A withdrawal holds no text: it can reach a department that never had the message.
     withdrawal = replace(decided, withdrawn=True, summary=None, sent_to=None, message=NO_MESSAGE)
-    others = [topic for topic in _possible_holders(correction, fields, stream) if topic != holder]
+    others = [topic for topic in _possible_holders(correction, fields, routes) if topic != holder]
     return [*([(holder, decided)] if holder else []), *((topic, withdrawal) for topic in others)]
 
 
-def _possible_holders(correction: Correction, fields: dict[str, msgspec.Raw], stream: Stream) -> list[str]:
+def _possible_holders(correction: Correction, fields: dict[str, msgspec.Raw], routes: Routes) -> list[str]:
     """A first correction knows where the message is. After that, compaction can have hidden a move."""
-    record, everywhere = correction.record, [*stream.route_topics, stream.review_topic]
+    record, stream = correction.record, routes.stream
+    everywhere = [*stream.route_topics, stream.review_topic]
     before = stream.review_topic if correction.from_review else record.sent_to
-    if before is None and record.previous_label and stream.has_route(record.previous_label):
-        before = department(stream, record.previous_label, fields)
+    if before is None and record.previous_label:
+        before = routes.topic(record.previous_label, fields)
     return [before] if record.revision == 1 and before in everywhere else everywhere

@@ -19,6 +19,7 @@ from worker.stream import metrics
 from worker.stream.corrections.forwarding import forward
 from worker.stream.corrections.ledger import Entry, Resolution, resolve
 from worker.stream.deliveries import Delivery, dead_letter, default_id, portal_headers, rows_in
+from worker.stream.promotion import routes_in_force
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ class CorrectionWork:
     def _carry_out(
         self, action: str, record: ConsumerRecord, correction: Correction, fetched: ConsumerRecord | None
     ) -> list[Delivery]:
-        corrected, stream = correction.record, self._stream
+        corrected = correction.record
 
         def to(topic: str, routed: RoutedRecord, like: ConsumerRecord) -> Delivery:
             beside = record.partition if topic == record.topic else None
@@ -118,14 +119,15 @@ class CorrectionWork:
             return [to(record.topic, self._decode(fetched).record, fetched)]
         if action != "forward":
             return []
-        if not (corrected.closed or stream.has_route(corrected.label)):
+        routes = routes_in_force(self._stream)
+        if not (corrected.closed or corrected.label in routes):
             metrics.UNKNOWN_LABELS.labels(self._name).inc()
             log.warning(
                 "a correction's label has no route, so it goes to review", extra={"stream": self._name}
             )
         # Whoever corrects a record has usually parsed and rewritten it, so its message is a last resort.
         original = self._original(corrected.id, fetched) if fetched else None
-        forwarded = forward(correction, original or correction.input.raw, stream)
+        forwarded = forward(correction, original or correction.input.raw, routes)
         return [to(topic, routed, fetched if original else record) for topic, routed in forwarded]
 
     def _original(self, id: str, record: ConsumerRecord) -> bytes | None:

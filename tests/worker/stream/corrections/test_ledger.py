@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from schemas.config.stream import Stream
 from schemas.corrections import correct, decode_correction
 from schemas.records import BadRecord, encode
+from schemas.routes import Routes
 from tests.support.learning import decided, holders
 from worker.stream.corrections.forwarding import forward
 from worker.stream.corrections.ledger import Entry, resolve
@@ -48,7 +49,7 @@ class World:
             record = self.log[entry]
             resolution = resolve(entry, known, known[0].offset >= self.compacted_below)
             if resolution.action == "forward":
-                self.arrived += forward(read(record), bytes(record.message), STREAM)
+                self.arrived += forward(read(record), bytes(record.message), Routes(STREAM))
             elif resolution.action == "restate":
                 self.send(replace(record, revision=record.revision + 1, restated=True), entry.partition)
             elif resolution.action == "repeat_winner":
