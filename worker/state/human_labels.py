@@ -133,6 +133,8 @@ class HumanLabels(StreamStore):
                 row = self._audit(id, record.value) if audit else self._row(id, record, extra_fields)
         except (BadRecord, PaidanError):  # the worker makes a dead letter of it
             return []
+        if row and row.label and row.routed_as and self.folder.register().covers(row.routed_as, row.label):
+            row = replace(row, routed_as=row.label)  # a former name, or the unit's parent, was no mistake
         if audit:
             return [(f"row:audit:{id}", row)]
         # It also replaces a correction that came from format 1, under its hash.
