@@ -9,6 +9,7 @@ from schemas.stored import Stored
 
 ShareName = Literal["fitting", "calibration", "gate"]
 Interval = tuple[float, float]
+Obstacle = Literal["tiny_labels", "latest_rows", "few_rows", "mistakes"]
 
 
 class LabelMetrics(msgspec.Struct, frozen=True):
@@ -38,6 +39,14 @@ class Metrics(msgspec.Struct, frozen=True):
     top3_top_level: float | None = None  # one of three candidates is under the right top-level unit
 
 
+class ThresholdEvidence(msgspec.Struct, frozen=True):
+    held_out: int
+    rows: int  # of those, the ones that thresholds were set on: the latest, where they have dates
+    since: str | None  # the first of their dates
+    share_by_target: dict[str, float]  # what would be dispatched at each target accuracy
+    obstacle: Obstacle | None  # why no threshold meets this version's
+
+
 class Manifest(Stored, frozen=True, kw_only=True):
     FORMAT = 1
     version: str
@@ -47,6 +56,7 @@ class Manifest(Stored, frozen=True, kw_only=True):
     label_rows: dict[str, int] = msgspec.field(default_factory=dict)  # labelled rows that it learnt from
     unproven_labels: tuple[str, ...] = ()  # too little evidence to dispatch to, so they go to review
     stricter_thresholds: dict[str, float | None] = msgspec.field(default_factory=dict)  # None: never
+    threshold_evidence: ThresholdEvidence | None = None
     register: Register = NO_REGISTER  # as it was at training
     register_given: float = 0  # when, unless it was only taken over from the model folder
     recipe_name: str

@@ -9,21 +9,25 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from models.dispatch import DispatchRule, Hierarchy
+from models.dispatch import DispatchRule, Hierarchy, Thresholds
 from models.loading import load_model
+from models.model import Prediction
 from models.runtimes import Device, Hardware
 from models.store.files import write_json
 from models.store.folder import MANIFEST, SPLIT_FILE, ModelFolder, checksum
 from models.store.rows import RowStore
 from models.store.workspace import workspace
-from schemas.manifest import Manifest
+from schemas.manifest import Manifest, ThresholdEvidence
 from schemas.recipe import Recipe
 from schemas.stored import StoredRow
 from schemas.translatable import translatable
+from training.calibration.evidence import threshold_evidence
 from training.calibration.held_out import HeldOut
 from training.calibration.thresholds import fit_thresholds, unproven_units
 from training.cross_validation import predict_extra_folds, with_cross_validation
-from training.data.shares import TrainingData, split_rows
+from training.data.folds import Indices
+from training.data.shares import Split, TrainingData, split_rows
+from training.data.split import Dataset
 from training.evaluation.metrics import score
 from training.job import Job
 from training.progress import predict
@@ -60,10 +64,8 @@ def train_version(
         calibrated = self_train(job, staged / "model")
         learnt = split.rows[np.concatenate([shares["fitting"], shares["calibration"]])]
         hierarchy = Hierarchy(labels, data.register)
-        unproven = unproven_units(learnt.targets, learnt.groups, hierarchy)
-        predictions, scored = zip((calibrated, job.calibration_indices), *extra_folds, strict=True)
-        held_out = HeldOut.of(predictions, split.rows.targets[np.concatenate(scored)], hierarchy)
-        thresholds = fit_thresholds(held_out, hierarchy.units, unproven, recipe.target_accuracy)
+        scored = [(calibrated, job.calibration_indices), *extra_folds]
+        thresholds, evidence = _set_thresholds(split, learnt, scored, hierarchy, recipe.target_accuracy)
         model = load_model(staged / "model", job.hardware)
         model.warm()
         log.info("Runtime: %s", model.runtime)
@@ -90,8 +92,9 @@ def train_version(
             labels=labels,
             review_below=thresholds.review_below,
             label_rows=dict(zip(labels, label_rows, strict=True)),
-            unproven_labels=unproven,
+            unproven_labels=thresholds.unproven,
             stricter_thresholds=dict(thresholds.stricter),
+            threshold_evidence=evidence,
             register=data.register,
             register_given=register_given,
             recipe_name=recipe_name,
@@ -106,6 +109,21 @@ def train_version(
         RowStore(folder).save(manifest.version, keep)
         folder.add(staged, manifest)
     return manifest
+
+
+def _set_thresholds(
+    split: Split,
+    learnt: Dataset,
+    scored: Sequence[tuple[Prediction, Indices]],
+    hierarchy: Hierarchy,
+    target: float,
+) -> tuple[Thresholds, ThresholdEvidence]:
+    rows = np.concatenate([indices for _, indices in scored])
+    held_out = HeldOut.of([each for each, _ in scored], split.rows.targets[rows], hierarchy, split.days[rows])
+    unproven = unproven_units(learnt.targets, learnt.groups, hierarchy)
+    thresholds = fit_thresholds(held_out, hierarchy.units, unproven, target)
+    tiny_share = float(np.isin(hierarchy.labels, unproven)[learnt.targets].mean())
+    return thresholds, threshold_evidence(held_out, hierarchy.units, thresholds, target, tiny_share)
 
 
 def fingerprint(*parts: object) -> str:

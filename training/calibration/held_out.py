@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from models.dispatch import Hierarchy
 from models.model import Prediction
-from training.data.folds import Indices
+from training.data.periods import NO_DAY, Days
 from training.evaluation.metrics import Curve
 
 
@@ -21,18 +21,32 @@ class HeldOut:
     confidence: NDArray[np.float64]
     right: NDArray[np.bool_]
     off_topic: NDArray[np.bool_]
+    days: Days
 
     @classmethod
-    def of(cls, predictions: Sequence[Prediction], targets: NDArray[np.int64], hierarchy: Hierarchy) -> Self:
+    def of(
+        cls,
+        predictions: Sequence[Prediction],
+        targets: NDArray[np.int64],
+        hierarchy: Hierarchy,
+        days: Days | None = None,
+    ) -> Self:
         units, confidence = hierarchy.lines(np.concatenate([each.probabilities for each in predictions]))
         off_topic = np.concatenate([each.off_topic for each in predictions])
-        return cls(units, confidence, hierarchy.covers[units, targets[:, None]], off_topic)
+        days = np.full(len(units), NO_DAY) if days is None else days
+        return cls(units, confidence, hierarchy.covers[units, targets[:, None]], off_topic, days)
 
     def __len__(self) -> int:
         return len(self.units)
 
-    def __getitem__(self, rows: Indices) -> Self:
-        return type(self)(self.units[rows], self.confidence[rows], self.right[rows], self.off_topic[rows])
+    @property
+    def dated(self) -> bool:
+        return bool((self.days != NO_DAY).any())
+
+    def latest(self, count: int) -> Self:
+        """At least so many rows, in whole days."""
+        kept = self.days >= np.sort(self.days)[-count:][0]
+        return type(self)(**{name: column[kept] for name, column in vars(self).items()})
 
     def dispatched(
         self, least: NDArray[np.float64]

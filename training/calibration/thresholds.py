@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,10 @@ MARGIN = 1.28  # standard errors: the target holds with 90% confidence
 MOST_TRUSTED_ROWS = 5_000  # so that some margin remains, however many rows there are
 LEAST_CONFIDENCE = 0.5  # below it, the model itself expects to be wrong
 CLEARLY = 0.01  # the chance of so many mistakes, for a department that does meet the target
+# Where rows have dates:
+LATEST_SHARE, LEAST_RECENT_ROWS = 0.2, 1_000
+RESERVE = 0.3  # of the mistakes that the target allows, kept for what will have changed by next year
+
 ACCURACY_TOLERANCE = 0.0005  # what a cascade may give up against its full ensemble
 DISPATCH_TOLERANCE = 0.005
 # A few hundred rows show only some of the messages on which the members differ. In cross-validation
@@ -45,6 +50,11 @@ def _different_messages(
     return np.bincount(different, minlength=labels)
 
 
+def recent_rows(rows: HeldOut) -> HeldOut:
+    """Those that thresholds are set on. Without dates, all."""
+    return rows.latest(max(LEAST_RECENT_ROWS, ceil(LATEST_SHARE * len(rows)))) if rows.dated else rows
+
+
 def fit_thresholds(
     rows: HeldOut, units: Sequence[str], unproven: tuple[str, ...], target: float
 ) -> Thresholds:
@@ -65,18 +75,27 @@ def fit_thresholds(
 
 def _review_threshold(rows: HeldOut, least: NDArray[np.float64], target: float) -> float | None:
     """None when these rows cannot show that any threshold meets the target."""
-    curve = rows.curve(least)
-    threshold = _lowest_threshold(curve, target)
-    # Where every row passes, the least of their confidences is no evidence against a lower one.
-    if threshold is not None and threshold == curve.confidence[-1]:
-        return max(LEAST_CONFIDENCE, min(threshold, target))
+    recent = recent_rows(rows).curve(least)
+    bounds = [_with_margin(recent)]
+    if rows.dated:
+        # The margin shrinks as rows are added, but a year's change does not.
+        bounds.append(recent._replace(accuracy=1 - (1 - recent.accuracy) / (1 - RESERVE)))
+        # In a small file, the recent rows go far back, and could hide a change in the very latest.
+        bounds.append(rows.latest(ceil(LATEST_SHARE * len(rows))).curve(least))
+    threshold = LEAST_CONFIDENCE
+    for curve in bounds:
+        if (point := curve.widest(target)) is None:
+            return None
+        lowest = float(curve.confidence[point])
+        # Where every row passes, the least of their confidences is no evidence against a lower one.
+        threshold = max(threshold, min(lowest, target) if point == len(curve.rows) - 1 else lowest)
     return threshold
 
 
 def _stricter_thresholds(
     rows: HeldOut, units: Sequence[str], usual: Thresholds, target: float
 ) -> dict[str, float | None]:
-    sent_to, confidence, right = rows.dispatched(usual.of(units))
+    sent_to, confidence, right = recent_rows(rows).dispatched(usual.of(units))
     stricter = {}
     for unit in np.unique(sent_to).tolist():
         own = sent_to == unit
@@ -87,10 +106,14 @@ def _stricter_thresholds(
     return stricter
 
 
+def _with_margin(curve: Curve) -> Curve:
+    """The Wilson lower bound of its accuracy."""
+    trusted = curve.rows.clip(max=MOST_TRUSTED_ROWS)
+    return curve._replace(accuracy=wilson_lower_bound(curve.accuracy, trusted, MARGIN))
+
+
 def _lowest_threshold(curve: Curve, target: float) -> float | None:
-    """The lowest confidence at which the Wilson lower bound of accuracy still meets the target."""
-    at_least = wilson_lower_bound(curve.accuracy, curve.rows.clip(max=MOST_TRUSTED_ROWS), MARGIN)
-    point = curve._replace(accuracy=at_least).widest(target)
+    point = _with_margin(curve).widest(target)
     return None if point is None else float(curve.confidence[point])
 
 

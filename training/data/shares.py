@@ -13,12 +13,13 @@ from models.text.masking import masked
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import ShareName
-from schemas.message import Message
+from schemas.message import DATE, Message
 from schemas.register import NO_REGISTER, Register
 from schemas.stored import Origin, StoredRow
 from training.data.digests import as_format_1_stored, note_new_masking, shares_today
 from training.data.duplicates import digest, near_duplicate_groups
 from training.data.folds import Indices
+from training.data.periods import NO_DAY, Days, days_of_rows, groups_by_period
 from training.data.split import NO_LABEL, SHARES, Dataset, assign_shares
 from training.reading import read_labelled, read_whole
 from training.reading.row import Row
@@ -29,6 +30,7 @@ class Labelled(msgspec.Struct, frozen=True, gc=False):
     message: Message
     label: str
     audited: bool = False
+    time: int = 0  # of a row that came from the stream
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class TrainingData:
 
         def labelled(*origins: Origin) -> list[Labelled]:
             return [
-                Labelled(row.id, row.message, register.name(row.label), row.origin == "audit")
+                Labelled(row.id, row.message, register.name(row.label), row.origin == "audit", int(row.time))
                 for row in rows
                 if row.label and row.origin in origins and not register.manual(row.label)
             ]
@@ -72,6 +74,7 @@ class TrainingData:
 class Split:
     labels: tuple[str, ...]
     rows: Dataset  # all of them, labelled or not
+    days: Days  # of the rows that can be held out, if they have dates
     shares: dict[ShareName, Indices]
     representative: Indices  # the fitting rows that a fold may hold out
     unlabelled: Indices
@@ -106,9 +109,13 @@ def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -
     # One of each group is enough: a flood of one complaint must not outvote the labels.
     _, first_of_group = np.unique(rows.groups[new], return_index=True)
     assigned = {name: share for name, share in zip(digests.tolist(), shares, strict=True) if share}
+    days = np.full(len(rows), NO_DAY)
+    written = [row.message.field(DATE) for row in data.labelled]
+    days[sample] = days_of_rows(written, [row.time for row in data.labelled])
     return Split(
         labels=tuple(labels),
-        rows=rows,
+        rows=Dataset(messages, targets, groups_by_period(rows, days)) if days.any() else rows,
+        days=days,
         shares={name: np.flatnonzero(shares == name) for name in SHARES},
         representative=sample[shares[sample] == "fitting"],
         unlabelled=np.sort(new[first_of_group]),

@@ -9,8 +9,12 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
+from msgspec.structs import replace
+
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
+from schemas.message import DATE
+from training.reading.dates import days_of
 from training.reading.delimited import delimited_rows
 from training.reading.json_lines import json_rows
 from training.reading.row import BadRow, BadRowCount, OnBadRow, Row, stop
@@ -55,7 +59,18 @@ def read_whole(
         raise PaidanError(f"{next(iter(bad_rows.first.values()))}{more}{advice}")
     if bad_rows:
         log.warning("Left out %s.", bad_rows)
-    return rows
+    return _with_iso_dates(rows)
+
+
+def _with_iso_dates(rows: list[Row]) -> list[Row]:
+    """Masking would hide a date such as 20240701. The record that a row makes keeps it as it was."""
+    written = [row.message.field(DATE) for row in rows]
+    return [
+        replace(row, message=replace(row.message, extra_fields=((DATE, str(day)),)))
+        if day and not cell.startswith(str(day))
+        else row
+        for row, cell, day in zip(rows, written, days_of(written), strict=True)
+    ]
 
 
 def read_labelled(

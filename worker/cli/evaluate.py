@@ -13,6 +13,7 @@ from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from training.evaluation.evaluate import Evaluation, Overlap, evaluate, overlap_with_training
+from training.evaluation.promise import Dispatches, promise_of
 from training.evaluation.report_page import wording
 from training.evaluation.whole_file import whole_file
 from training.wording import Language, percent
@@ -60,8 +61,9 @@ def command(
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
-    classifier, metrics = evaluation.classifier, evaluation.metrics
-    print(f"Version {classifier.version}, on {classifier.runtime}\n{headline(metrics)}\n")
+    classifier, metrics, promise = evaluation.classifier, evaluation.metrics, promise_of(evaluation)
+    print(f"Version {classifier.version}, on {classifier.runtime}\n{headline(metrics)}")
+    print(f"{wording.verdict(promise)}\n")
     figures = []
     for name, interval in metrics.intervals.items():
         value, low, high = map(
@@ -82,6 +84,18 @@ def print_evaluation(evaluation: Evaluation) -> None:
         cells = ["" if value is None else f"{value:.3f}" for value in values]
         rows.append([f"{label} ({notes[label]})" if label in notes else label, f"{scored.rows:,}", *cells])
     print_table(["Label", "Rows", "Precision", "Recall", "F1", "Specificity"], rows)
+    print_dispatches("Department", promise.by_department)
+    print_dispatches("Month", promise.by_month)
+
+
+def print_dispatches(heading: str, groups: dict[str, Dispatches]) -> None:
+    rows = []
+    for name, each in groups.items():
+        tag = str(wording.VERDICT_TAGS.get(each.verdict, ""))
+        rows.append([name, f"{each.dispatched:,}", percent(each.accuracy), tag])
+    if rows:
+        print()
+        print_table([heading, "Dispatched", "Right", ""], rows)
 
 
 def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
@@ -91,7 +105,9 @@ def print_evaluation_json(evaluation: Evaluation, overlap: Overlap) -> None:
         "runtime": classifier.runtime,
         "unknown_labels": sorted(evaluation.unknown_labels()),
         "unproven_labels": classifier.manifest_today.unproven_labels,
+        "stricter_thresholds": classifier.manifest_today.stricter_thresholds,
         "manual_rows": evaluation.manual_rows,
         "training_overlap": overlap,
     }
-    print(msgspec.json.encode(msgspec.structs.asdict(evaluation.metrics) | about).decode())
+    figures = msgspec.structs.asdict(evaluation.metrics) | msgspec.structs.asdict(promise_of(evaluation))
+    print(msgspec.json.encode(figures | about).decode())

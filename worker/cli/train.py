@@ -11,12 +11,11 @@ from schemas.config.sidecar import Gate
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
 from schemas.stored import RunReport
-from training.reading.row import excerpt
 from training.train import train
 from worker.cli.file_options import FORMATS, Departments, SkipBadRows, reads_files
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, Device
-from worker.cli.printing import headline, print_run
-from worker.cli.terminal import printable
+from worker.cli.printing import print_run
+from worker.cli.trained import print_trained
 from worker.stream.promotion import config_using, route_check, streams_of
 
 
@@ -65,21 +64,6 @@ def command(
     print_trained(manifest)
     if gate and (report := gate_trained(out, manifest, path, device)):
         print_run(report, out)
-
-
-def print_trained(manifest: Manifest) -> None:
-    print(f"Trained version {manifest.version} ({manifest.recipe_name}, {len(manifest.labels)} labels).")
-    for share, metrics in manifest.metrics.items():
-        print(f"  {share.capitalize()}, {headline(metrics)}")
-    if manifest.review_below is None:
-        print(
-            f"{manifest.rows['calibration']:,} calibration rows cannot show that any confidence reaches "
-            f"{manifest.recipe['target_accuracy']:.1%} accuracy, so every message will go to review. "
-            "Add labelled rows, or lower --target-accuracy."
-        )
-    elif unproven := manifest.unproven_labels:
-        names = printable(excerpt(", ".join(unproven), 300))
-        print(f"{len(unproven):,} label(s) have too little evidence, and always go to review: {names}")
 
 
 def gate_trained(folder: Path, manifest: Manifest, path: Path, device: Device) -> RunReport | None:

@@ -62,6 +62,8 @@ def test_the_page_gives_the_figures_and_keeps_messages_as_masked_text(show):
         ]
     )
     assert page.inner_text("h1") == "80.0% of messages are dispatched automatically, at 87.5% accuracy"
+    assert page.inner_text("#verdict") == "The target of 80.0% is met."
+    assert page.locator("#by-department tr").last.inner_text().split() == ["交通运输", "8", "87.5%"]
     assert page.inner_text("#accuracy small") == "49.0% – 94.3%"
     assert page.locator("#reasons td:nth-child(2)").all_inner_texts() == ["1", "1"]
     assert page.locator(".matrix tbody tr").first.locator("td").all_inner_texts() == ["8", "", "1"]
@@ -89,7 +91,7 @@ def test_two_hundred_departments_fit_the_screen_and_can_be_found_and_sorted(show
     for width in (390, 1200):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
-    assert "50 department(s) always go to review" in page.inner_text("#unproven")
+    assert "50 department(s) are never dispatched to" in page.inner_text("#unproven")
     numbers = page.locator(".matrix td").all_inner_texts()
     assert len(numbers) == 17 * 17 and sum(int(n.replace(",", "") or 0) for n in numbers) == len(truth)
     assert page.locator(".overview rect").count() == len({outcome[:2] for outcome in outcomes})
@@ -99,4 +101,4 @@ def test_two_hundred_departments_fit_the_screen_and_can_be_found_and_sorted(show
     assert len(sizes) == 200 and sizes == sorted(sizes)
     page.get_by_role("searchbox").fill("第199区")
     (found,) = page.locator("#departments tbody tr:visible").all_inner_texts()
-    assert "always reviewed" in found
+    assert "never dispatched to" in found

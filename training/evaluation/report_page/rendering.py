@@ -10,6 +10,7 @@ import numpy as np
 from schemas.manifest import Metrics
 from training.evaluation.evaluate import Evaluation, Overlap
 from training.evaluation.metrics import Curve, calibration_bins, confusion, dispatch_curve
+from training.evaluation.promise import promise_of
 from training.evaluation.report_page import tables, wording
 from training.wording import Language, load_templates
 
@@ -57,7 +58,8 @@ def render(evaluation: Evaluation, overlap: Overlap, language: Language) -> str:
     decisions, truth, manifest = evaluation.decisions, evaluation.truth, evaluation.classifier.manifest_today
     pairs = confusion(decisions, truth)
     curve = dispatch_curve(decisions, truth, evaluation.classifier.register)
-    target = manifest.recipe["target_accuracy"]
+    promise = promise_of(evaluation)
+    target = promise.target_accuracy
     return templates.get_template("page.html").render(
         figures=wording.FIGURES,
         review_reasons=wording.REVIEW_REASONS,
@@ -68,6 +70,9 @@ def render(evaluation: Evaluation, overlap: Overlap, language: Language) -> str:
         file=evaluation.rows[0].table.location.path.name,
         manifest=manifest,
         target=target,
+        promise=promise,
+        verdict=wording.verdict(promise),
+        verdict_tags=wording.VERDICT_TAGS,
         metrics=evaluation.metrics,
         cautions=wording.cautions(evaluation, overlap),
         dispatch=dispatch_chart(curve, evaluation.metrics, target),

@@ -26,7 +26,6 @@ class Department(NamedTuple):
     recall_interval: Interval | None
     ever_chosen: bool
     auto_share: float | None  # of its own messages
-    auto_accuracy: float | None  # of those that it is sent
     mistaken_for: tuple[str, int] | None
 
 
@@ -51,19 +50,15 @@ class Mistake(NamedTuple):
 
 
 def departments(evaluation: Evaluation, pairs: Pairs) -> list[Department]:
-    register = evaluation.classifier.register
     decided = zip(evaluation.truth, evaluation.decisions, strict=True)
-    sent = [(label, decision.label) for label, decision in decided if not decision.review]
-    own, received = Counter(label for label, _ in sent), Counter(label for _, label in sent)
-    rightly = Counter(chosen for label, chosen in sent if register.covers(chosen, label))
+    own = Counter(label for label, decision in decided if not decision.review)
     chosen = {label for _, label in pairs}
     mistaken = {label: (other, n) for (label, other), n in reversed(pairs.most_common()) if label != other}
     found = []
     for label, scores in evaluation.metrics.labels.items():
         recall = wilson(pairs[label, label], scores.rows) if scores.rows else None
         share = own[label] / scores.rows if scores.rows else None
-        accuracy = rightly[label] / received[label] if received[label] else None
-        found.append(Department(label, scores, recall, label in chosen, share, accuracy, mistaken.get(label)))
+        found.append(Department(label, scores, recall, label in chosen, share, mistaken.get(label)))
     return sorted(found, key=lambda department: -department.scores.rows)
 
 

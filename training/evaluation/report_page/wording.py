@@ -2,6 +2,7 @@
 
 from schemas.translatable import Translatable, translatable
 from training.evaluation.evaluate import Evaluation, Overlap
+from training.evaluation.promise import Promise
 
 FIGURES = {
     "auto_share": translatable("auto_share", "Dispatched"),
@@ -20,9 +21,36 @@ REVIEW_REASONS = {
     "under_target": translatable("under_target", "Dispatches to its department missed the target"),
     "manual_unit": translatable("manual_unit", "Only a person sends to its department"),
 }
+VERDICT_TAGS = {
+    "within_chance": translatable("within_chance", "under, within chance"),
+    "missed": translatable("missed", "clearly under the target"),
+}
 UNKNOWN_TAG = translatable("unknown", "unknown to the model")
-UNPROVEN_TAG = translatable("unproven", "always reviewed")
+UNPROVEN_TAG = translatable("unproven", "never dispatched to")
 _NAMED_LABELS = 8
+
+
+def verdict(promise: Promise) -> Translatable:
+    target = promise.target_accuracy
+    return {
+        "met": translatable("target_met", "The target of {target:.1%} is met.", target=target),
+        "within_chance": translatable(
+            "target_within_chance",
+            "The target of {target:.1%} is missed, by no more than chance could explain. "
+            "More rows would settle it.",
+            target=target,
+        ),
+        "missed": translatable(
+            "target_missed",
+            "The target of {target:.1%} is clearly missed. Train again, with rows like these.",
+            target=target,
+        ),
+        "nothing_dispatched": translatable(
+            "target_untested",
+            "Nothing is dispatched, so the target of {target:.1%} is not tested.",
+            target=target,
+        ),
+    }[promise.verdict]
 
 
 def cautions(evaluation: Evaluation, overlap: Overlap) -> list[Translatable]:
