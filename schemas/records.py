@@ -21,6 +21,7 @@ Cause = Literal[
     "model_error",
     "rejected",
     "bad_correction",
+    "corrupt",
 ]
 RawId = Annotated[msgspec.Raw, msgspec.Meta(extra_json_schema={"type": ["string", "number", "null"]})]
 Closure = Literal["spam", "duplicate", "outside_remit"]

@@ -7,33 +7,43 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
 
 
 def read_topics(bootstrap: str, topics: Iterable[str]) -> Iterator[Message]:
-    """Every committed record that the topics hold now."""
-    settings = {"group.id": "audit", "enable.auto.commit": False, "enable.partition.eof": True}
-    consumer = Consumer({"bootstrap.servers": bootstrap, "fetch.wait.max.ms": 20, "log_level": 2, **settings})
-    try:
-        known = consumer.list_topics(timeout=60).topics
-        unread = {(topic, partition) for topic in topics for partition in known[topic].partitions}
+    """Every committed record that the topics hold now. It waits for the end of any open transaction."""
+    settings = {"bootstrap.servers": bootstrap, "group.id": "audit", "log_level": 2}
+    with closing(Consumer(settings | {"isolation.level": "read_uncommitted"})) as measurer:
+        known = measurer.list_topics(timeout=60).topics
+        places = [(topic, partition) for topic in set(topics) for partition in known[topic].partitions]
+        ends = measurer.offsets_for_times([TopicPartition(*each, OFFSET_END) for each in places], timeout=60)
+    unread = {(end.topic, end.partition): end.offset for end in ends}
+    reading = {"enable.auto.commit": False, "enable.partition.eof": True, "fetch.wait.max.ms": 20}
+    with closing(Consumer(settings | reading)) as consumer:
         consumer.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in unread])
         heard = time.monotonic()
         while unread:
             for record in consumer.consume(1000, timeout=0.05):
                 if not (error := record.error()):
                     yield record
-                elif error.code() == KafkaError._PARTITION_EOF:
-                    unread.discard((record.topic(), record.partition()))
-                else:
+                elif error.code() != KafkaError._PARTITION_EOF:
                     raise KafkaException(error)
+                elif record.offset() >= unread.get(place := (record.topic(), record.partition()), 0):
+                    unread.pop(place, None)
                 heard = time.monotonic()
             if time.monotonic() - heard > 60:
                 raise TimeoutError(f"Kafka sent nothing for a minute from {sorted(unread)}")
-    finally:
-        consumer.close()
 
 
 @dataclass

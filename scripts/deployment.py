@@ -21,8 +21,8 @@ from schemas.config import load_config
 from scripts.audit import Audit, audit
 from scripts.services import free_port
 from worker.cli.init import config_table
-from worker.kafka.clients import deadline, open_admin, open_consumer
-from worker.kafka.lag import Backlog, read_backlog
+from worker.kafka.clients import deadline, open_admin
+from worker.kafka.lag import Backlog, open_lag_reader, read_backlog
 from worker.kafka.topics import create_topics, partitions_of
 
 PAIDAN = (sys.executable, "-m", "worker")
@@ -168,7 +168,11 @@ class Deployment:
     def _backlog(self, group: str, topics: Iterable[str]) -> Backlog:
         async def read() -> Backlog:
             kafka = self.config.kafka
-            async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "waiting"):
+            async with (
+                open_admin(kafka) as admin,
+                open_lag_reader(kafka) as reader,
+                deadline(kafka, "waiting"),
+            ):
                 return await read_backlog(admin, reader, group, await partitions_of(admin, topics))
 
         return asyncio.run(read())

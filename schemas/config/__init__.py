@@ -36,6 +36,8 @@ class Kafka(Section):
     password: SecretStr | None = None
     password_file: Path | None = None
     compression: Literal["gzip", "snappy", "lz4", "zstd"] | None = None
+    transactions: bool = True
+    transaction_seconds: PositiveFloat = 10
     session_seconds: PositiveFloat = 15
     poll_seconds: PositiveFloat = 600
     deadline_seconds: PositiveFloat = 120

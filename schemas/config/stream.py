@@ -81,6 +81,7 @@ class Stream(Section):
     why: bool = False
     shadow: bool = False
     allow_expiry: bool = False
+    pass_corrupt: tuple[Annotated[str, StringConstraints(pattern=r"^[\w.-]+:\d+:\d+$")], ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -84,7 +84,7 @@ def embedded_broker(topics: list[str]) -> Iterator[str]:
 def _config(bootstrap: str, stream: Stream) -> Config:
     """Built without the environment, whose PAIDAN_KAFKA__BOOTSTRAP could send samples to real departments."""
     return Config.model_construct(
-        kafka=Kafka(bootstrap=bootstrap),
+        kafka=Kafka(bootstrap=bootstrap, transactions=False),  # the embedded broker only feigns them
         monitor=Monitor(port=0),
         streams={"messages": stream.model_copy(update={"allow_expiry": True})},
     )

@@ -34,4 +34,5 @@ def as_text(name: str, status: StreamStatus) -> str:
     if status.expired:
         expired = f"{status.expired:,} offsets were deleted by Kafka before they were read"
         lines.append(f"  EXPIRED       {expired}")
+    lines += [f"  CORRUPT       the batch at {place} stops its partition" for place in status.corrupt]
     return "\n".join(map(printable, lines))

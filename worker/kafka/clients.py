@@ -8,16 +8,22 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from logging.handlers import BufferingHandler
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, KafkaTimeoutError
+from aiokafka.errors import KafkaError, TransactionalIdAuthorizationFailed
 
 from schemas.config import Kafka, password_of
 from schemas.errors import PaidanError
 from schemas.translatable import translatable
+from worker.kafka.errors import WITHOUT_TRANSACTIONS, Interrupted, refusal, will_pass
 from worker.kafka.patches import apply_patches
+from worker.kafka.patches.batches import CorruptBatch
+
+log = logging.getLogger(__name__)
 
 CLOSE_SECONDS = 3
+RETRY_SECONDS = 0.2
+METADATA_SECONDS = 3  # how soon a client learns of a lost broker or a new partition
 READING = {
     "enable_auto_commit": False,
     "auto_offset_reset": "earliest",
@@ -30,6 +36,21 @@ T = TypeVar("T")
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())  # commands report its errors themselves
 
 
+class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    """It names a corrupt batch and reads on, unless its user deals with those itself."""
+
+    def __init__(self, keep_corrupt: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self._keep_corrupt = keep_corrupt
+
+    async def getmany(self, *partitions: Any, **limits: Any) -> dict[TopicPartition, list[ConsumerRecord]]:
+        fetched = await super().getmany(*partitions, **limits)
+        for records in fetched.values():
+            if isinstance(records[-1], CorruptBatch) and not self._keep_corrupt:
+                log.error("left out the corrupt batch at %s", records.pop().place)
+        return {partition: records for partition, records in fetched.items() if records}
+
+
 @asynccontextmanager
 async def deadline(kafka: Kafka, doing: str) -> AsyncIterator[None]:
     """With the broker down, aiokafka retries sends and commits for ever."""
@@ -37,36 +58,41 @@ async def deadline(kafka: Kafka, doing: str) -> AsyncIterator[None]:
         async with asyncio.timeout(kafka.deadline_seconds):
             yield
     except TimeoutError:
-        raise PaidanError(
-            f"Kafka at {kafka.bootstrap} did not answer within {kafka.deadline_seconds:g} s while {doing}. "
-            "Check that its brokers are up and the topics exist."
-        ) from None
+        raise no_answer(kafka, doing) from None
     except KafkaError as error:
         raise refusal(error, doing) from None
 
 
-async def until_answered(ask: Callable[[], Awaitable[T]]) -> T:
-    """Asks until there is an answer that is not empty."""
+def no_answer(kafka: Kafka, doing: str) -> PaidanError:
+    return PaidanError(
+        f"Kafka at {kafka.bootstrap} did not answer within {kafka.deadline_seconds:g} s while {doing}. "
+        "Check that its brokers are up and the topics exist."
+    )
+
+
+async def retried(ask: Callable[[], Awaitable[T]]) -> T:
+    """Asks again for as long as a broker is restarting, so it needs a deadline around it."""
     while True:
         try:
-            if answer := await ask():
-                return answer
+            return await ask()
         except KafkaError as error:
-            if not (error.retriable or isinstance(error, KafkaTimeoutError)):
+            if not will_pass(error):
                 raise
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(RETRY_SECONDS)
 
 
-def refusal(error: KafkaError, doing: str) -> PaidanError:
-    return PaidanError(
-        f"Kafka reported {error} while {doing}. Check the brokers, the topic's settings and this user's ACLs."
-    )
+async def until_answered(ask: Callable[[], Awaitable[T]]) -> T:
+    """The same, and also while the answer is empty."""
+    while not (answer := await retried(ask)):  # noqa: ASYNC110
+        await asyncio.sleep(RETRY_SECONDS)
+    return answer
 
 
 def connection(kafka: Kafka) -> dict[str, Any]:
     return {
         "bootstrap_servers": [address.strip() for address in kafka.bootstrap.split(",")],
         "client_id": "paidan",
+        "metadata_max_age_ms": METADATA_SECONDS * 1000,
         "security_protocol": kafka.security_protocol,
         "ssl_context": _tls(kafka),
         "sasl_mechanism": kafka.sasl_mechanism,
@@ -87,6 +113,8 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
     except (KafkaError, TimeoutError) as error:
         reason = heard.buffer[-1].getMessage() if heard.buffer else str(error) or "no answer"
         await close(client)
+        if "transactional_id" in options and client.client.cluster.brokers():  # so Kafka was reached
+            raise _no_transactions(kafka, error) from None
         problem = translatable(
             "kafka_unreachable",
             "Cannot connect to Kafka at {address} ({reason}). "
@@ -94,13 +122,25 @@ async def connect(kind: Any, kafka: Kafka, **options: Any) -> Any:
             address=kafka.bootstrap,
             reason=reason,
         )
-        raise PaidanError(problem) from None
+        raise Interrupted(problem) from None
     except asyncio.CancelledError:
         await close(client)
         raise
     finally:
         logging.getLogger("aiokafka").removeHandler(heard)
     return client
+
+
+def _no_transactions(kafka: Kafka, error: Exception) -> PaidanError:
+    if isinstance(error, TransactionalIdAuthorizationFailed):
+        fix = f"Allow this user Write on the transactional ids with the prefix {kafka.group}."
+        return PaidanError(f"Kafka does not let this user make transactions. {fix} {WITHOUT_TRANSACTIONS}")
+    if isinstance(error, KafkaError):
+        return refusal(error, "setting up transactions")
+    return PaidanError(
+        f"Kafka did not answer within {kafka.deadline_seconds:g} s while setting up transactions. Check that "
+        f"it has as many brokers up as its transaction.state.log.replication.factor. {WITHOUT_TRANSACTIONS}"
+    )
 
 
 async def close(client: Any) -> None:
@@ -127,10 +167,12 @@ def open_admin(kafka: Kafka) -> AbstractAsyncContextManager[AIOKafkaAdminClient]
 
 
 def open_consumer(kafka: Kafka, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
-    return _opened(AIOKafkaConsumer, kafka, **READING, **options)
+    return _opened(Consumer, kafka, **(READING | options))
 
 
-def open_group_member(kafka: Kafka, group: str) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
+def open_group_member(
+    kafka: Kafka, group: str, **options: Any
+) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
     heartbeat_seconds = min(1, kafka.session_seconds / 5)  # it brings news of rebalances
     return open_consumer(
         kafka,
@@ -139,16 +181,18 @@ def open_group_member(kafka: Kafka, group: str) -> AbstractAsyncContextManager[A
         heartbeat_interval_ms=int(heartbeat_seconds * 1000),
         max_poll_interval_ms=int(kafka.poll_seconds * 1000),
         rebalance_timeout_ms=int(kafka.poll_seconds * 1000),
+        **options,
     )
 
 
-async def new_producer(kafka: Kafka) -> AIOKafkaProducer:
+async def new_producer(kafka: Kafka, **options: Any) -> AIOKafkaProducer:
     return await connect(
         AIOKafkaProducer,
         kafka,
         enable_idempotence=True,
         compression_type=kafka.compression,
         max_batch_size=900_000,  # under the megabyte that a topic accepts by default
+        **options,
     )
 
 

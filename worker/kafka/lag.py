@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.structs import OffsetAndMetadata
 
 from schemas.config import Kafka
-from worker.kafka.clients import Offsets, until_answered
-from worker.kafka.reading import read_between
+from worker.kafka.clients import Offsets, open_consumer, retried, until_answered
+from worker.kafka.reading import read_between, time_of
 
 
 @dataclass(frozen=True)
@@ -25,33 +27,57 @@ class Backlog:
         return sum(max(0, end - self.starts[partition]) for partition, end in self.ends.items())
 
 
+def open_lag_reader(kafka: Kafka) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
+    """To other readers, a partition ends where an open transaction begins, however much waits behind it."""
+    # A byte is enough for the oldest message's age: Kafka always sends the first batch whole.
+    return open_consumer(
+        kafka, isolation_level="read_uncommitted", max_partition_fetch_bytes=1, keep_corrupt=True
+    )
+
+
 async def read_backlog(
     admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, group: str, partitions: Sequence[TopicPartition]
 ) -> Backlog:
-    """Keeps trying while a broker restarts, so it needs a deadline around it."""
+    """`reader` is from `open_lag_reader`. It keeps trying while a broker restarts, so it needs a deadline."""
     if not partitions:
         return Backlog({}, {}, {}, 0, [])
     # Before the commits, lest progress look like expiry.
     firsts = await until_answered(lambda: reader.beginning_offsets(partitions))
-    # Empty while a broker loads its groups: aiokafka overlooks that error.
-    found = await until_answered(lambda: admin.list_consumer_group_offsets(group, partitions=partitions))
+    commits = await read_commits(admin, group, partitions)
     ends = await until_answered(lambda: reader.end_offsets(partitions))
-    commits = {partition: commit for partition, commit in found.items() if commit.offset >= 0}
+    committed = {partition: max(firsts[partition], commit.offset) for partition, commit in commits.items()}
     return Backlog(
         firsts=firsts,
-        starts={partition: max(firsts[partition], found[partition].offset) for partition in partitions},
+        starts=firsts | committed,
         ends=ends,
         expired=sum(max(0, firsts[partition] - commit.offset) for partition, commit in commits.items()),
         versions=sorted({commit.metadata for commit in commits.values() if commit.metadata}),
     )
 
 
-async def oldest_age(reader: AIOKafkaConsumer, kafka: Kafka, backlog: Backlog) -> float:
-    """Seconds since the oldest waiting message was produced."""
-    now = oldest = time.time()
+async def read_commits(
+    admin: AIOKafkaAdminClient, group: str, partitions: Sequence[TopicPartition]
+) -> dict[TopicPartition, OffsetAndMetadata]:
+    # Empty while a broker loads its groups: aiokafka overlooks that error.
+    found = await until_answered(lambda: admin.list_consumer_group_offsets(group, partitions=partitions))
+    return {partition: commit for partition, commit in found.items() if commit.offset >= 0}
+
+
+async def count_members(admin: AIOKafkaAdminClient, group: str) -> int:
+    (description,) = await retried(lambda: admin.describe_consumer_groups([group]))
+    return len(description.to_object()["groups"][0]["members"])
+
+
+async def first_waiting(reader: AIOKafkaConsumer, kafka: Kafka, backlog: Backlog) -> list[ConsumerRecord]:
+    """One record of each partition that has any waiting."""
+    found = []
     for partition, end in backlog.ends.items():
         async for records in read_between(reader, kafka, backlog.starts, {partition: end}):
-            if records[0].timestamp > 0:
-                oldest = min(oldest, records[0].timestamp / 1000)
+            found.append(records[0])
             break
-    return now - oldest
+    return found
+
+
+def oldest_age(records: Sequence[ConsumerRecord]) -> float:
+    """Seconds since the oldest was produced."""
+    return time.time() - min(map(time_of, records)) if records else 0

@@ -8,16 +8,17 @@ from typing import Self, TypeVar
 from zlib import crc32
 
 import msgspec
-from aiokafka import TopicPartition, errors
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from schemas.config import Kafka
 from schemas.errors import PaidanError
-from worker.kafka.clients import close, deadline, new_producer, refusal
+from worker.kafka.clients import close, deadline, new_producer
+from worker.kafka.errors import Interrupted, refusal
+from worker.kafka.patches.producing import take_back
 
 Headers = Sequence[tuple[str, bytes | None]]
 
 TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
-LOST_SEQUENCE = (errors.OutOfOrderSequenceNumber, errors.UnknownProducerId)
 
 
 class Outgoing(msgspec.Struct, gc=False):
@@ -37,7 +38,7 @@ class Publisher:
         self._kafka = kafka
 
     async def __aenter__(self) -> Self:
-        self._producer = await new_producer(self._kafka)
+        self._producer = await self._new_producer()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -51,40 +52,43 @@ class Publisher:
             batch_limits = {target: len(queue) for target, queue in waiting.items()}
             while waiting:
                 # One batch a partition at a time: a later one must not overtake one that is refused.
-                sent = [
-                    (target, *await self._send(target, queue[: batch_limits[target]]))
-                    for target, queue in waiting.items()
-                ]
-                refused = False
-                for target, count, answer in sent:
+                sent = {to: await self._send(to, queue[: batch_limits[to]]) for to, queue in waiting.items()}
+                # flush() would succeed even if one of these had failed.
+                answers = await asyncio.gather(*(each for _, each in sent.values()), return_exceptions=True)
+                failure = None
+                for (target, (count, _)), answer in zip(sent.items(), answers, strict=True):
                     queue = waiting[target]
-                    try:
-                        await answer  # flush() would succeed even if this had failed
-                        del queue[:count]
-                        batch_limits[target] = max(batch_limits[target], 2 * count)
-                    except TOO_LARGE:
-                        refused = True
+                    if isinstance(answer, TOO_LARGE):
+                        take_back(self._producer, target, count)
                         batch_limits[target] = max(1, count // 2)
                         if count == 1:
                             too_large.append(queue.pop(0))
-                    except errors.KafkaError as error:
-                        if not (error.retriable or isinstance(error, LOST_SEQUENCE)):
-                            raise refusal(error, f"publishing to {target.topic}") from None
-                        refused = True
+                    elif isinstance(answer, errors.KafkaError):
+                        failure = refusal(answer, f"publishing to {target.topic}")
+                        if not isinstance(failure, Interrupted):
+                            raise failure
+                    elif isinstance(answer, BaseException):
+                        raise answer
+                    else:
+                        del queue[:count]
+                        batch_limits[target] = max(batch_limits[target], 2 * count)
                     if not queue:
                         del waiting[target]
-                if refused:
-                    await self._replace_producer()
+                if failure:
+                    await self._recover_from(failure)
         return too_large
 
-    async def _replace_producer(self) -> None:
-        """A refused batch uses up sequence numbers, so Kafka would refuse all that follow it."""
+    async def _new_producer(self) -> AIOKafkaProducer:
+        return await new_producer(self._kafka)
+
+    async def _recover_from(self, failure: PaidanError) -> None:
+        """Whether Kafka stored the batch is unknown, and so is the next sequence number: it starts anew."""
         await close(self._producer)
         while True:
             try:
-                self._producer = await new_producer(self._kafka)
+                self._producer = await self._new_producer()
                 return
-            except PaidanError:  # a broker may be restarting, and the caller has a deadline
+            except Interrupted:  # a broker may be restarting, and the caller has a deadline
                 await asyncio.sleep(0.5)
 
     async def _by_partition(self, records: Sequence[Record]) -> dict[TopicPartition, list[Record]]:

@@ -30,7 +30,7 @@ async def read_bounds(
     if not topics:
         return {}, {}
     async with deadline(kafka, f"measuring {', '.join(topics)}"):
-        partitions = await until_answered(lambda: partitions_of(admin, topics))
+        partitions = await partitions_of(admin, topics)
         firsts = await until_answered(lambda: reader.beginning_offsets(partitions))
         return firsts, await until_answered(lambda: reader.end_offsets(partitions))
 
@@ -84,7 +84,10 @@ async def read_topics(
     async with open_admin(kafka) as admin, open_consumer(kafka) as reader:
         starts, ends = await read_bounds(admin, reader, kafka, topics)
         if last is not None:
-            starts = {partition: max(start, ends[partition] - last) for partition, start in starts.items()}
+            starts = {
+                partition: await _start_of_last(reader, kafka, partition, range(first, ends[partition]), last)
+                for partition, first in starts.items()
+            }
         if not follow:
             async for records in read_between(reader, kafka, starts, ends):
                 for record in records:
@@ -93,5 +96,23 @@ async def read_topics(
         reader.assign(list(starts))
         for partition, start in starts.items():
             reader.seek(partition, start)
-        async for record in reader:
-            yield record
+        while True:
+            for records in (await reader.getmany(timeout_ms=1000)).values():
+                for record in records:
+                    yield record
+
+
+async def _start_of_last(
+    reader: AIOKafkaConsumer, kafka: Kafka, partition: TopicPartition, held: range, count: int
+) -> int:
+    """Markers and aborted records take up offsets too, so it looks ever further back."""
+    if not count:
+        return held.stop
+    offsets: list[int] = []
+    end, reach = held.stop, 2 * count
+    while len(offsets) < count and end > held.start:
+        start = max(held.start, end - reach)
+        earlier = read_between(reader, kafka, {partition: start}, {partition: end})
+        offsets[:0] = [record.offset async for records in earlier for record in records]
+        end, reach = start, 2 * reach
+    return offsets[-count:][0] if offsets else held.stop

@@ -12,7 +12,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from schemas.config import Config
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
-from worker.kafka.clients import deadline, open_admin
+from worker.kafka.clients import deadline, open_admin, retried
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def safe_settings(stream: Stream) -> dict[str, dict[str, str]]:
 
 async def partitions_of(admin: AIOKafkaAdminClient, topics: Iterable[str]) -> list[TopicPartition]:
     # Asking for topics by name would make a broker with default settings create the missing ones.
-    found = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
+    found = {topic["topic"]: topic["partitions"] for topic in await retried(admin.describe_topics)}
     topics = list(dict.fromkeys(topics))
     if missing := [topic for topic in topics if topic not in found]:
         raise PaidanError(
@@ -55,10 +55,10 @@ async def create_topics(config: Config, partitions: int = 6, replicas: int | Non
         if not stream.shadow:
             wanted[stream.corrections_topic] |= COMPACT_DAILY
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "creating topics"):
-        missing = sorted(wanted.keys() - set(await admin.list_topics()))
+        missing = sorted(wanted.keys() - set(await retried(admin.list_topics)))
         if not missing:
             return []
-        replicas = replicas or min(3, len((await admin.describe_cluster())["brokers"]))
+        replicas = replicas or min(3, len((await retried(admin.describe_cluster))["brokers"]))
         durable = {"min.insync.replicas": str(max(1, replicas - 1))}
         response = await admin.create_topics(
             [NewTopic(name, partitions, replicas, topic_configs=wanted[name] | durable) for name in missing]
@@ -66,7 +66,7 @@ async def create_topics(config: Config, partitions: int = 6, replicas: int | Non
         for name, code, reason in response.topic_errors:
             if code and for_code(code) is not TopicAlreadyExistsError:
                 raise PaidanError(f"Kafka would not create {name}: {reason or for_code(code).__name__}")
-        while not set(await admin.list_topics()).issuperset(missing):  # noqa: ASYNC110
+        while not set(await retried(admin.list_topics)).issuperset(missing):  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # brokers hear of a new topic a moment after the controller
     return missing
 
@@ -83,9 +83,8 @@ async def check_topics(config: Config) -> None:
 
 
 async def _check_retention(admin: AIOKafkaAdminClient, wanted: dict[str, dict[str, str]]) -> None:
-    (response,) = await admin.describe_configs(
-        [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in wanted]
-    )
+    topics = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in wanted]
+    (response,) = await retried(lambda: admin.describe_configs(topics))
     wrong, unchecked = [], []
     for code, _, _, topic, entries in response.resources:
         actual = {name: value for name, value, *_ in entries}

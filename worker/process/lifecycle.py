@@ -18,7 +18,9 @@ from worker.kafka.topics import check_topics
 from worker.process.logs import start_logging
 from worker.process.monitor import Health, check_expiry, health_of, monitoring_endpoints, watch
 from worker.stream.corrections.loop import CorrectionLoop
-from worker.stream.loop import Loop, StreamLoop
+from worker.stream.handover import take_over
+from worker.stream.loop import Loop
+from worker.stream.messages import StreamLoop
 from worker.stream.reloading import ModelReloader
 
 log = logging.getLogger(__name__)
@@ -109,6 +111,7 @@ async def _run_loops(config: Config, stop: asyncio.Event, monitoring: Monitoring
         deciders = {
             name: await asyncio.wrap_future(model_thread.submit(reloaders[name].first)) for name in reloaders
         }
+        await take_over(config)
         await check_expiry(config)
         freeze_what_is_loaded()
         for name, stream in config.streams.items():

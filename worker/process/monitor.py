@@ -9,17 +9,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from aiokafka import AIOKafkaConsumer
+from aiokafka.admin import AIOKafkaAdminClient
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, Metric, generate_latest
 
-from schemas.config import Config, Monitor
+from schemas.config import Config, Kafka, Monitor
 from schemas.errors import PaidanError
-from worker.kafka.clients import deadline, open_admin, open_consumer
-from worker.kafka.lag import Backlog, oldest_age, read_backlog
+from worker.kafka.clients import deadline, no_answer, open_admin
+from worker.kafka.lag import Backlog, first_waiting, oldest_age, open_lag_reader, read_backlog
 from worker.kafka.topics import partitions_of
 from worker.stream import metrics
 from worker.stream.loop import Loop
 
 log = logging.getLogger(__name__)
+
+ATTEMPT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,7 @@ class Health:
 
 def health_of(loops: Sequence[Loop], settings: Monitor) -> Health:
     """`loops` is empty until the models are warm."""
-    now = time.monotonic()
-    stalled = [loop.title for loop in loops if now - loop.last_progress > settings.stall_seconds]
+    stalled = [loop.title for loop in loops if loop.progress.stalled_seconds() > settings.stall_seconds]
     return Health(bool(loops), stalled, list(REGISTRY.collect()))
 
 
@@ -100,7 +103,7 @@ def monitoring_endpoints(settings: Monitor, current_health: Callable[[], Health]
 async def check_expiry(config: Config) -> None:
     """Before joining the group, whose first commit would cover the traces."""
     kafka = config.kafka
-    async with open_admin(kafka) as admin, open_consumer(kafka) as reader, deadline(kafka, "measuring lag"):
+    async with open_admin(kafka) as admin, open_lag_reader(kafka) as reader, deadline(kafka, "measuring lag"):
         for name, stream in config.streams.items():
             partitions = await partitions_of(admin, [stream.topic])
             _report_expired(name, await read_backlog(admin, reader, config.group(name), partitions))
@@ -114,19 +117,29 @@ def _report_expired(name: str, backlog: Backlog) -> None:
 
 async def watch(config: Config, loop: Loop, stop: asyncio.Event) -> None:
     """Measures lag. An idle consumer is silent about a dead broker, so this is its deadline too."""
-    kafka, group = config.kafka, loop.group
-    # A byte is enough for the oldest message's age: Kafka always sends the first batch whole.
-    async with open_admin(kafka) as admin, open_consumer(kafka, max_partition_fetch_bytes=1) as reader:
+    kafka, progress, measured_at = config.kafka, loop.progress, time.monotonic()
+    # Each attempt is short, so that the next one follows the loop to other partitions.
+    attempt = kafka.model_copy(update={"deadline_seconds": min(ATTEMPT_SECONDS, kafka.deadline_seconds)})
+    async with open_admin(kafka) as admin, open_lag_reader(kafka) as reader:
         while not stop.is_set():
-            async with deadline(kafka, "measuring lag"):
-                backlog = await read_backlog(admin, reader, group, loop.partitions)
-                age = await oldest_age(reader, kafka, backlog)
-            _report_expired(loop.title, backlog)
-            metrics.LAG.labels(loop.title).set(backlog.lag)
-            metrics.OLDEST.labels(loop.title).set(age)
-            if not backlog.lag:
-                loop.last_progress = time.monotonic()
-            joining_for = time.monotonic() - loop.joining_since if loop.joining_since else 0
+            try:
+                await _measure(admin, reader, attempt, loop)
+                measured_at = time.monotonic()
+            except PaidanError as error:
+                log.warning("lag not measured", extra={"stream": loop.title, "reason": str(error)})
+                if time.monotonic() - max(measured_at, progress.latest) >= kafka.deadline_seconds:
+                    raise no_answer(kafka, "measuring lag") from None
+            joining_for = time.monotonic() - progress.joining_since if progress.joining_since else 0
             if joining_for > kafka.poll_seconds + kafka.deadline_seconds:
-                raise PaidanError(f"Could not join the consumer group {group}. Check the broker's log.")
+                raise PaidanError(f"Could not join the consumer group {loop.group}. Check the broker's log.")
             await asyncio.sleep(config.monitor.interval_seconds)
+
+
+async def _measure(admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, kafka: Kafka, loop: Loop) -> None:
+    async with deadline(kafka, "measuring lag"):
+        backlog = await read_backlog(admin, reader, loop.group, loop.progress.partitions)
+        waiting = await first_waiting(reader, kafka, backlog)
+    _report_expired(loop.title, backlog)
+    metrics.LAG.labels(loop.title).set(backlog.lag)
+    metrics.OLDEST.labels(loop.title).set(oldest_age(waiting))
+    loop.progress.measured(backlog)

@@ -7,9 +7,10 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from schemas.config.stream import Stream
-from schemas.envelopes import Row, decode_record
+from schemas.envelopes import BadInput, Row, decode_record
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, Cause, Outcome, RecordLocation, RoutedRecord, StatusRecord, encode
+from worker.kafka.patches.batches import CorruptBatch
 from worker.kafka.publisher import Headers, Outgoing
 from worker.kafka.reading import location_of
 
@@ -20,11 +21,13 @@ ID = "paidan-id"
 SOURCE = "paidan-source"  # where the message was first read; a replayed record carries it along
 READ_AT = "paidan-read-at"  # where it was read this time
 ROW = "paidan-row"  # the value is one row, with no envelope. It holds the row's place in one, or nothing
+REMADE = "paidan-remade"  # which topic of that name the source is, unless it is the first
 PRODUCED_AT = "paidan-produced-at"
 TRUNCATED = "paidan-truncated"
 
 _LOCATION = re.compile(r"([A-Za-z0-9._-]{1,249}):([0-9]{1,9}):([0-9]{1,18})")
 _PLACE = re.compile(r"[0-9]{1,9}")
+_MARK = re.compile(r"[0-9a-f]{8}")
 
 
 class Delivery(Outgoing, kw_only=True, gc=False):
@@ -54,6 +57,8 @@ def rows_in(record: ConsumerRecord, stream: Stream) -> list[tuple[ConsumerRecord
     One of several gets a record of its own, so that it dies alone and is replayed alone. An only row keeps
     its envelope, which can then be replayed under better settings.
     """
+    if isinstance(record, CorruptBatch):
+        return [(record, BadInput(None, corruption(record), record.value))]
     unwrapped = ROW in dict(record.headers) if record.headers else False
     rows = decode_record(record.value, stream, unwrapped)
     if len(rows) == 1:
@@ -64,6 +69,10 @@ def rows_in(record: ConsumerRecord, stream: Stream) -> list[tuple[ConsumerRecord
     ]
 
 
+def corruption(batch: CorruptBatch) -> BadRecord:
+    return BadRecord("corrupt", f"offsets {batch.unread[0]} to {batch.unread[-1]} fail their checksum")
+
+
 def _row_record(record: ConsumerRecord, place: int, raw: bytes | None) -> ConsumerRecord:
     return dataclasses.replace(record, value=raw, headers=[*record.headers, (ROW, b"%d" % place)])
 
@@ -72,10 +81,19 @@ def row_header(headers: Headers) -> Headers:
     return [header for header in headers if header[0] == ROW]
 
 
+def id_headers(headers: Headers) -> Headers:
+    """What a dead letter carries along, besides its source, to get the same default id again."""
+    return [header for header in headers if header[0] in (ROW, REMADE)]
+
+
 def default_id(record: ConsumerRecord) -> str:
     """For a message that has none. It is the same after a replay."""
-    place = header_text(record.headers, ROW)
-    return f"{source_of(record)}:{place}" if _PLACE.fullmatch(place) else str(source_of(record))
+    id = str(source_of(record))
+    if _PLACE.fullmatch(place := header_text(record.headers, ROW)):
+        id += f":{place}"
+    if _MARK.fullmatch(mark := header_text(record.headers, REMADE)):
+        id += f"@{mark}"
+    return id
 
 
 def portal_headers(headers: Headers) -> Headers:
@@ -103,7 +121,7 @@ def dead_letter(
     }
     headers = [
         *portal_headers(origin.headers),
-        *row_header(origin.headers),
+        *id_headers(origin.headers),
         *((name, text.encode()) for name, text in ours.items()),
     ]
     return Delivery(

@@ -20,6 +20,7 @@ from worker.kafka.publisher import Outgoing, Publisher
 from worker.kafka.reading import find, read_topics
 from worker.stream.deliveries import (
     CAUSE,
+    DETAIL,
     ID,
     PRODUCED_AT,
     READ_AT,
@@ -27,6 +28,7 @@ from worker.stream.deliveries import (
     SOURCE,
     TRUNCATED,
     header_text,
+    id_headers,
     location_in,
     portal_headers,
     row_header,
@@ -70,6 +72,9 @@ async def replay_dead_letters(kafka: Kafka, stream: Stream, dismiss: Collection[
             cause, id = header_text(dead.headers, CAUSE), header_text(dead.headers, ID)
             if cause in dismiss:
                 counts, note = done.dismissed, b"dismissed"
+            elif cause == "corrupt":
+                done.stuck.append(f"{id}: {header_text(dead.headers, DETAIL)}. Have them sent again.")
+                continue
             elif (again := await _input_again(admin, reader, kafka, stream, dead)) is None:
                 done.stuck.append(f"Only the beginning of {id} is left. Ask the portal to send it again.")
                 continue
@@ -96,7 +101,7 @@ async def _input_again(
             if whole is None:
                 return None
     source = (SOURCE, header_text(dead.headers, SOURCE).encode())
-    headers = [*portal_headers(whole.headers), *row_header(dead.headers), source]
+    headers = [*portal_headers(whole.headers), *id_headers(dead.headers), source]
     is_correction = read_at and read_at.topic == stream.corrections_topic
     topic = stream.corrections_topic if is_correction else stream.topic
     return Outgoing(topic, whole.key, whole.value, headers, dead.partition)

@@ -40,7 +40,8 @@ def test_the_worker_and_the_sidecar_outlive_a_restart_in_mid_batch(city, broker,
     wait_for(lambda: "collecting" in sidecar.get("/healthz")[1], "the sidecar to miss Kafka")
     broker.start()
     city.wait_until_drained()
-    assert not city.audit(sent).faults
+    found = city.audit(sent)
+    assert not found.faults and not found.duplicates
     city.wait_until_collected()
     wait_for(lambda: sidecar.metric("paidan_sidecar_records_total") >= len(sent), "every record")
     wait_for(lambda: sidecar.get("/healthz")[0] == 200, "the sidecar to recover")

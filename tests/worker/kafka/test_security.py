@@ -74,7 +74,7 @@ def city(broker, model, tmp_path):
         yield deployment
 
 
-def allow(city, writable, readable=(), groups=()):
+def allow(city, writable, readable=(), groups=(), transactions=True):
     rights = [
         *((ResourceType.GROUP, group, AclOperation.READ) for group in groups),
         (ResourceType.GROUP, city.config.corrections_group("messages"), AclOperation.READ),
@@ -92,6 +92,9 @@ def allow(city, writable, readable=(), groups=()):
         AclBinding(kind, name, literal, "User:worker", "*", to, AclPermissionType.ALLOW)
         for kind, name, to in rights
     ]
+    if transactions:
+        ids = (ResourceType.TRANSACTIONAL_ID, f"{city.config.kafka.group}.", ResourcePatternType.PREFIXED)
+        acls.append(AclBinding(*ids, "User:worker", "*", AclOperation.WRITE, AclPermissionType.ALLOW))
     for answer in admin.create_acls(acls).values():
         answer.result()
 
@@ -144,6 +147,16 @@ def test_a_missing_right_stops_the_worker_and_loses_nothing(city, secured):
     assert worker.wait(120) == 1
     assert "TopicAuthorizationFailedError" in worker.output.splitlines()[-1]
     assert city.committed() == 0 and not city.audit(sent).topics
+
+
+def test_without_the_right_to_transactions_the_worker_names_both_ways_out(city, secured, paidan):
+    allow(city, city.stream.output_topics, transactions=False)
+    city.send((sent := traffic(50)).items())
+    env = secured(username="worker", password=PASSWORD)
+    said = paidan("worker", code=1, **env).splitlines()[-1]
+    assert f"transactional ids with the prefix {city.prefix}." in said and "transactions = false" in said
+    route_all(city, **env, PAIDAN_KAFKA__TRANSACTIONS="false")
+    assert not city.audit(sent).faults
 
 
 def test_a_failed_login_says_why_and_shows_no_password(city, keys, secured, paidan):

@@ -213,12 +213,15 @@ def test_a_busy_stream_does_not_starve_another(city, tmp_path):
     assert not found.faults and len(found.labels) == 100 and set(found.labels.values()) <= set(labels)
 
 
-def test_a_shadow_dispatches_nothing_and_leaves_the_messages_to_the_live_stream(city):
+def test_a_shadow_dispatches_nothing_and_leaves_the_messages_to_a_live_stream_beside_it(city):
     city.settings |= {"shadow": True, "status": True}
     city.create()
     shadow = city.stream
     city.settings["shadow"] = False
     city.create()
+    live = city.start_worker()
+    wait_for(lambda: city.backlog().versions, "the live stream's first commit")
+    assert live.stop() == 0
     city.send((sent := traffic(100) | {"junk": b'{"id": "junk"}'}).items())
     worker = city.start_worker(PAIDAN_STREAMS__MESSAGES__SHADOW="true")
     wait_for(lambda: len(contents(city, *shadow.output_topics)) == len(sent), "the shadow's decisions")

@@ -20,7 +20,7 @@ def share(workers):
     return sorted(len(worker.wait_for_event("assigned")["partitions"]) for worker in workers)
 
 
-def test_kill_9_at_random_moments_loses_nothing(city):
+def test_kill_9_at_random_moments_loses_and_repeats_nothing(city):
     city.table["kafka"]["session_seconds"] = 4
     city.table["worker"]["max_batch"] = 64
     city.create(partitions=3)
@@ -32,7 +32,8 @@ def test_kill_9_at_random_moments_loses_nothing(city):
         worker.stop(signal.SIGKILL)
         assert city.lag() > 0
     route_all(city)
-    assert not city.audit(sent).faults
+    found = city.audit(sent)
+    assert not found.faults and not found.duplicates
 
 
 def test_sigterm_finishes_the_batch_in_hand_and_repeats_nothing(city, tmp_path):
@@ -65,11 +66,12 @@ def test_a_worker_frozen_past_its_session_comes_back(city, tmp_path):
 
     (tmp_path / "gate").touch()
     frozen.send_signal(signal.SIGCONT)
-    frozen.wait_for_event("put out of the group, so a batch will be repeated")
+    frozen.wait_for_event("starting again from the last commit")
     assert other.stop() == 0
     city.send((later := traffic(500, "later")).items())
     city.wait_until_drained()
-    assert not city.audit(sent | later).faults
+    found = city.audit(sent | later)
+    assert not found.faults and not found.duplicates
     assert frozen.stop() == 0
 
 

@@ -4,7 +4,6 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
-from aiokafka import TopicPartition
 
 from schemas.config import Worker
 from schemas.config.stream import Stream
@@ -13,9 +12,9 @@ from schemas.message import Message
 from schemas.records import BadRecord
 from tests.support.traffic import record, route_all
 from worker.stream.deciding import FIRST_BATCH, next_size
-from worker.stream.deliveries import Delivery, dead_letter, instead_of
+from worker.stream.deliveries import dead_letter, instead_of
+from worker.stream.in_flight import Batch, InFlight
 from worker.stream.isolation import FaultIsolator
-from worker.stream.loop import Batch, StreamLoop
 
 
 @pytest.mark.parametrize(("per_second", "settled"), [(0.5, 1), (20, 10), (1000, 500), (30_000, 2048)])
@@ -81,32 +80,19 @@ def test_a_dead_letter_shrinks_until_nothing_is_left_and_then_stops_the_worker()
     assert sizes == [(b"k", b"1234", b"8"), (b"", b"12", b"8"), (b"", b"1", b"8"), (b"", b"", b"8")]
 
 
-def test_batches_that_wait_go_out_together_and_one_that_failed_holds_back_only_what_follows(city):
-    city.save()
-    published, committed, partition = [], [], TopicPartition("in", 0)
-
-    async def publish(deliveries):
-        published.append([each.id for each in deliveries])
-        return []
-
-    async def commit(offsets):
-        committed.append(offsets[partition][0])
-
-    async def deliver():
-        decider = SimpleNamespace(name="messages", stream=city.stream, settings=Worker(), version="v")
-        loop = StreamLoop(city.config, "messages", decider, None)
-        for offset, id in enumerate(["a", "b", None, "c"], start=1):
+def test_batches_that_wait_go_out_together_and_one_that_failed_holds_back_only_what_follows():
+    async def groups():
+        in_flight, found = InFlight(), []
+        for offset, fails in enumerate([False, False, True, False]):
             deciding = asyncio.Future()
-            if id:
-                deciding.set_result([Delivery("dead", None, b"", origin=None, id=id, cause="no_text")])
-            else:
-                deciding.set_exception(PaidanError("broken"))
-            loop._in_flight.put_nowait(Batch(deciding, {partition: offset}))
-        await loop._deliver(SimpleNamespace(commit=commit), SimpleNamespace(publish=publish))
+            deciding.set_exception(PaidanError("broken")) if fails else deciding.set_result([])
+            in_flight.add(Batch(deciding, offset))
+        for _ in range(2):
+            found.append([batch.offsets for batch in await in_flight.decided(60)])
+            in_flight.remove(len(found[-1]))
+        return found
 
-    with pytest.raises(PaidanError, match="broken"):
-        asyncio.run(deliver())
-    assert (published, committed) == ([["a", "b"]], [2])
+    assert asyncio.run(groups()) == [[0, 1], [2, 3]]
 
 
 def test_the_audit_notices_each_kind_of_fault(city):

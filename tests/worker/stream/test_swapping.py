@@ -15,7 +15,7 @@ from tests.support.toy_papers import news
 from training.train import train
 from worker.console import explaining
 from worker.sidecar.job import collected
-from worker.stream.loop import StreamLoop
+from worker.stream.messages import StreamLoop
 
 REFUSED = "the current version cannot be served"
 
@@ -78,12 +78,12 @@ def test_a_swap_waits_until_the_batches_in_flight_are_committed(town):
 
     async def swap_with_one_in_flight():
         loop = StreamLoop(town.config, "messages", decider(size=1), None)
-        loop._in_flight.put_nowait("a batch")
+        loop._in_flight.add("a batch")
         swapping = asyncio.create_task(asyncio.to_thread(loop.swap, decider(size=2)))
         await asyncio.to_thread(wait_for, lambda: not loop._offers.empty(), "the offer")
         fetching = asyncio.create_task(loop._next_batch())
         early, _ = await asyncio.wait([fetching], timeout=0.1)
-        loop._in_flight.task_done()
+        loop._in_flight.remove(1)
         await swapping
         return early, await fetching
 

@@ -6,11 +6,14 @@ from aiokafka import ConsumerRecord
 
 from schemas.config import Config
 from schemas.records import StatusRecord
-from worker.kafka.clients import open_admin, open_consumer
+from worker.kafka.clients import deadline, open_admin, open_consumer
+from worker.kafka.member import Member
+from worker.kafka.patches.batches import CorruptBatch
 from worker.stream import metrics
 from worker.stream.corrections.work import CorrectionWork
-from worker.stream.deliveries import Delivery, status_of
+from worker.stream.deliveries import Delivery, corruption, dead_letter, status_of
 from worker.stream.loop import Loop
+from worker.stream.remade import read_input_topic
 
 BATCH = 100  # each correction costs a look-up of its original
 
@@ -34,17 +37,33 @@ class CorrectionLoop(Loop):
             await self._work.catch_up()
             await super().run(stop)
 
+    async def _prepare(self, member: Member) -> None:
+        async with deadline(self._config.kafka, f"checking {self.stream.topic}"):
+            id = await member.id_of(self.stream.topic)
+        self._input = await read_input_topic(self._config, self.name, id or "")
+
     async def _next_batch(self) -> int:
         return BATCH
 
     def _decide(self, records: list[ConsumerRecord]) -> asyncio.Future[list[Delivery]]:
-        return asyncio.ensure_future(self._work.deliveries(records))
+        return asyncio.ensure_future(self._deliveries(records))
 
-    def _account(self, delivered: list[Delivery]) -> list[StatusRecord]:
-        metrics.count_outcomes(self.name, [each for each in delivered if each.cause])
+    async def _deliveries(self, records: list[ConsumerRecord]) -> list[Delivery]:
+        corrupt = [each for each in records if isinstance(each, CorruptBatch)]
+        whole = [each for each in records if not isinstance(each, CorruptBatch)]
+        dead = [dead_letter(self.stream, each, corruption(each)) for each in corrupt]
+        return dead + await self._work.deliveries(whole)
+
+    def _statuses(self, delivered: list[Delivery]) -> list[StatusRecord]:
         statuses = {}
         for each in delivered:
             routed, restated = each.routed, each.topic == self.topic
             if routed and not restated and (routed.closed or not routed.withdrawn):
                 statuses[each.id, routed.revision] = status_of(each, self.name)
         return list(statuses.values())
+
+    def _count(self, delivered: list[Delivery]) -> None:
+        metrics.count_outcomes(self.name, [each for each in delivered if each.cause])
+
+    def _commit_note(self) -> str:
+        return self._input.first_id
