@@ -68,6 +68,7 @@ def embedded(input_partitions: int) -> Iterator[Broker]:
 
     def create_topics(city: Deployment) -> None:
         city.settings["allow_expiry"] = True
+        city.table["kafka"]["transactions"] = False
         city.table["monitor"]["interval_seconds"] = 60  # measuring lag reads from each of the many partitions
         city.save()
         counts = dict.fromkeys([*city.stream.output_topics, city.stream.corrections_topic], PARTITIONS)
@@ -82,8 +83,8 @@ def embedded(input_partitions: int) -> Iterator[Broker]:
 
 
 class Rig:
-    def __init__(self, city: Deployment, reader: Consumer) -> None:
-        self.city, self.reader, self.sent = city, reader, 0
+    def __init__(self, city: Deployment, reader: Consumer, commits: Consumer) -> None:
+        self.city, self.reader, self._commits, self.sent = city, reader, commits, 0
         known = reader.list_topics(timeout=30).topics
         self.partitions = len(known[city.stream.topic].partitions)
         self._outputs = [(topic, p) for topic in city.stream.output_topics for p in known[topic].partitions]
@@ -91,6 +92,13 @@ class Rig:
     def ends(self) -> list[TopicPartition]:
         latest = [TopicPartition(*place, OFFSET_END) for place in self._outputs]
         return self.reader.offsets_for_times(latest, timeout=30)
+
+    def done(self) -> int:
+        """How many messages can be read in the outputs. Transaction markers take up offsets there too."""
+        if not self.city.config.kafka.transactions:
+            return sum(end.offset for end in self.ends())
+        inputs = [TopicPartition(self.city.stream.topic, each) for each in range(self.partitions)]
+        return sum(max(0, commit.offset) for commit in self._commits.committed(inputs, timeout=30))
 
     def check_alive(self) -> None:
         for worker in self.city.workers:
@@ -123,7 +131,7 @@ class Rig:
             for process in processes:
                 process.resume()
         self.sent, started = numbers.stop, time.perf_counter()
-        while waiting := max(0, self.sent - sum(end.offset for end in self.ends())):
+        while waiting := max(0, self.sent - self.done()):
             self.check_alive()
             elapsed = time.perf_counter() - started
             if elapsed > 3600:
@@ -165,12 +173,14 @@ def running(
     processes: int = 1,
     baseline: Sequence[str] = (),
     settings: Mapping[str, object] | None = None,
+    transactions: bool = True,
 ) -> Iterator[Rig]:
     """The worker on that model, warm; or a baseline, which takes only its routes from the model."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="paidan-")))
         city = Deployment(broker.address, folder, model)
         city.table["kafka"]["session_seconds"] = SESSION_SECONDS
+        city.table["kafka"]["transactions"] = transactions and not baseline
         city.table["worker"] |= settings or {}
         broker.create_topics(city)
         if not broker.embedded:
@@ -178,7 +188,10 @@ def running(
         stack.enter_context(city)
         wait = 5 if broker.embedded else 500  # only Apache Kafka ends the wait when a record arrives
         reader = Consumer({**city.client, "group.id": "benchmark", "fetch.wait.max.ms": wait})
-        rig = Rig(city, stack.enter_context(closing(reader)))
+        # It joins nothing, and asks for the worker's commits without waiting for open transactions.
+        as_worker = {"group.id": city.config.group("messages"), "isolation.level": "read_uncommitted"}
+        commits = Consumer(city.client | as_worker)
+        rig = Rig(city, stack.enter_context(closing(reader)), stack.enter_context(closing(commits)))
         if baseline:
             for _ in range(processes):
                 city.start_worker(

@@ -27,6 +27,7 @@ def main(bootstrap: str, topic: str, database: str) -> None:
     tickets.execute(TABLE)
     tickets.execute(OPEN_TICKETS)
     settings = {"group.id": f"{topic}.tickets", "auto.offset.reset": "earliest", "enable.auto.commit": False}
+    settings["isolation.level"] = "read_committed"  # the default here, but not in Java
     consumer = Consumer({"bootstrap.servers": bootstrap, **settings})
     consumer.subscribe([topic])
     try:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import CommitFailedError
+from aiokafka.errors import CommitFailedError, IncompatibleBrokerVersion
 from aiokafka.structs import OffsetAndMetadata
 
 from schemas.config import Config, Kafka
@@ -27,7 +27,10 @@ async def take_over(config: Config) -> None:
     """Before any group is joined. With no predecessor, a stream starts at the oldest message."""
     kafka = config.kafka
     async with open_admin(kafka) as admin, deadline(kafka, "looking for earlier groups"):
-        groups = sorted(group for group, *_ in await retried(admin.list_consumer_groups))
+        try:
+            groups = sorted(group for group, *_ in await retried(admin.list_consumer_groups))
+        except IncompatibleBrokerVersion:  # the demo's embedded broker, which has no past
+            return
         for name, stream in config.streams.items():
             if not stream.shadow:
                 await _take_over(admin, kafka, groups, config.group(name), stream.topic)
