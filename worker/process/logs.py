@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from aiokafka.errors import KafkaError
+
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 REPEAT_SECONDS = 5
 
@@ -40,6 +42,8 @@ class FewerRepeats(logging.Filter):
         self._last: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == "asyncio" and record.exc_info and isinstance(record.exc_info[1], KafkaError):
+            return False  # aiokafka puts a failure into every future that it has, and one is awaited
         if not record.name.startswith("aiokafka"):
             return True
         log_call = (record.pathname, record.lineno)
