@@ -119,29 +119,36 @@ class Server:
 
 
 class Kafka(Server):
-    """One KRaft node. `listeners` adds ports by protocol, and `users` adds SCRAM users by name."""
+    """One KRaft node. `listeners` adds ports by protocol, and `users` adds SCRAM users by name.
+
+    In a cluster, `voters` has each node's controller port.
+    """
 
     def __init__(
         self,
         folder: Path,
         port: int = 0,
         *,
+        node: int = 1,
+        voters: Mapping[int, int] | None = None,
         listeners: Mapping[str, int] | None = None,
         users: Mapping[str, str] | None = None,
         settings: Mapping[str, object] | None = None,
         jvm: Sequence[str] = QUICK_TO_START,
     ) -> None:
-        ports = {"PLAINTEXT": port or free_port(), "CONTROLLER": free_port(), **(listeners or {})}
+        voters = voters or {node: free_port()}
+        self.data = folder / "kafka"
+        ports = {"PLAINTEXT": port or free_port(), "CONTROLLER": voters[node], **(listeners or {})}
         self.address = f"{LOOPBACK}:{ports['PLAINTEXT']}"
         protocols = {name: name for name in ports} | {"CONTROLLER": "PLAINTEXT"}
         properties = {
             "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{LOOPBACK}:{ports['CONTROLLER']}",
+            "node.id": node,
+            "controller.quorum.voters": ",".join(f"{id}@{LOOPBACK}:{at}" for id, at in voters.items()),
             "controller.listener.names": "CONTROLLER",
             "listeners": ",".join(f"{name}://{LOOPBACK}:{number}" for name, number in ports.items()),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
-            "log.dirs": folder / "kafka",
+            "log.dirs": self.data,
             "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,

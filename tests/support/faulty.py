@@ -2,9 +2,11 @@
 
 By a word in a message: POISON raises on it, BREAK breaks the device for good, HOLD waits for GATE.
 By the environment: PACE is seconds a message, loading takes LOAD_SECONDS and then waits for LOAD_GATE, and
-REFUSE_ALL fails every message but the canaries. A gate opens when the file that it names exists.
+REFUSE_ALL fails every message but the canaries. HOLD_COMMIT is a gate between publishing and sending the
+offsets, and HOLD_END one before the end of the transaction. A gate opens when the file that it names exists.
 """
 
+import asyncio
 import logging
 import os
 import sys
@@ -49,6 +51,25 @@ class FaultyModel:
         return self.real.decide(messages)
 
 
+def hold_commits():
+    from worker.kafka.member import Member
+    from worker.kafka.transactions import Transactions
+
+    commit, end = Member.commit, Transactions.commit
+
+    async def held_commit(member, offsets, note):
+        if "HOLD_COMMIT" in os.environ and any(offsets.values()):
+            await asyncio.to_thread(wait_at, "HOLD_COMMIT")
+        await commit(member, offsets, note)
+
+    async def held_end(transactions):
+        if "HOLD_END" in os.environ and transactions._producer._txn_manager.txn_partitions:
+            await asyncio.to_thread(wait_at, "HOLD_END")
+        await end(transactions)
+
+    Member.commit, Transactions.commit = held_commit, held_end
+
+
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parents[2])
     from models.classifier import Classifier
@@ -56,4 +77,5 @@ if __name__ == "__main__":
 
     open_real = Classifier.open
     Classifier.open = lambda *arguments: FaultyModel(open_real(*arguments))
+    hold_commits()
     main()

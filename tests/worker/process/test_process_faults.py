@@ -21,7 +21,7 @@ def share(workers):
 
 
 def test_kill_9_at_random_moments_loses_and_repeats_nothing(city):
-    city.table["kafka"]["session_seconds"] = 4
+    city.table["kafka"] |= {"session_seconds": 4, "transaction_seconds": 4}
     city.table["worker"]["max_batch"] = 64
     city.create(partitions=3)
     sent, chance = traffic(20_000), random.Random(9)
