@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from schemas.message import DATE
 from schemas.register import NO_REGISTER, Register
 from schemas.stored import Stored
 
@@ -48,7 +49,7 @@ class ThresholdEvidence(msgspec.Struct, frozen=True):
 
 
 class Manifest(Stored, frozen=True, kw_only=True):
-    FORMAT = 1
+    FORMAT = 2  # a version of format 1 opens as it is
     version: str
     created: str
     labels: tuple[str, ...]
@@ -73,9 +74,14 @@ class Manifest(Stored, frozen=True, kw_only=True):
         if not self.extra_fields:  # format 1 did not list them
             msgspec.structs.force_setattr(self, "extra_fields", tuple(sorted(_fields_named_in(self.recipe))))
 
+    @property
+    def required_fields(self) -> set[str]:
+        """It cannot decide on a message that lacks one of these."""
+        return _fields_named_in(self.recipe) - {DATE}
+
 
 def _fields_named_in(settings: dict[str, Any]) -> set[str]:
     """In a stored recipe, or in one of its members."""
-    names = {*settings.get("supplied", ()), *(["date"] if settings.get("hold_out") == "date" else [])}
+    names = {*settings.get("supplied", ()), *([DATE] if settings.get("hold_out") == "date" else [])}
     members = [settings["model"]] if "model" in settings else settings.get("members", [])
     return names.union(*map(_fields_named_in, members))

@@ -20,8 +20,7 @@ class Message(msgspec.Struct, frozen=True, gc=False):
         return dict(self.extra_fields).get(name, "")
 
     def has(self, names: Iterable[str]) -> bool:
-        """Whether a version that reads these fields can decide on it. Only hold-outs need the date."""
-        return all(self.field(name) for name in names if name != DATE)
+        return all(self.field(name) for name in names)
 
 
 class Candidate(msgspec.Struct, frozen=True, gc=False):

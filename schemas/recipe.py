@@ -30,6 +30,7 @@ class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
     title_weight: Positive = 0.5
     topics: Annotated[int, Meta(ge=0)] = 200
     off_topic_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.015
+    fields: tuple[str, ...] = ()  # other columns that count as evidence, where a message has them
 
 
 class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
@@ -110,10 +111,11 @@ MemberSettings = (
 )
 
 
-def _fields_read_by(member: MemberSettings) -> set[str]:
-    if isinstance(member, EnsembleSettings):
-        return {name for inner in member.members for name in _fields_read_by(inner)}
-    return {DATE, *member.supplied} if isinstance(member, StackTextSettings) else set()
+def members_of(model: MemberSettings) -> list[MemberSettings]:
+    """The model itself, or everything in an ensemble that is not an ensemble."""
+    if isinstance(model, EnsembleSettings):
+        return [inner for member in model.members for inner in members_of(member)]
+    return [model]
 
 
 class SelfTraining(Settings, frozen=True):
@@ -132,7 +134,19 @@ class Recipe(Settings, frozen=True):
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
     @property
+    def evidence_fields(self) -> set[str]:
+        linear = [member for member in members_of(self.model) if isinstance(member, LinearSettings)]
+        return {name for member in linear for name in member.fields}
+
+    @property
+    def required_fields(self) -> set[str]:
+        """It cannot decide on a message that lacks one of these."""
+        stacked = [member for member in members_of(self.model) if isinstance(member, StackTextSettings)]
+        return {name for member in stacked for name in member.supplied}
+
+    @property
     def extra_fields(self) -> tuple[str, ...]:
         """What its members and its hold-out read of a message, besides the title and the text."""
-        held_out_by = {DATE} if self.hold_out == "date" else set()
-        return tuple(sorted(_fields_read_by(self.model) | held_out_by))
+        by_day = any(isinstance(member, StackTextSettings) for member in members_of(self.model))
+        date = {DATE} if by_day or self.hold_out == "date" else set()
+        return tuple(sorted(self.evidence_fields | self.required_fields | date))

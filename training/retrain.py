@@ -100,7 +100,7 @@ def _mixed(
             f"{folder.rows_path(current.version)} is missing or empty. Copy it along with the version, "
             f"or train once more from the original files with: paidan train FILE --out {folder.path}"
         )
-    fields = sorted({*recipe.extra_fields, *current.extra_fields})
+    fields = sorted(recipe.required_fields | current.required_fields)
     if not any(row.message.has(fields) for row in originals):
         raise PaidanError(
             f"The recipe reads {', '.join(fields)}, which the stored rows lack. "

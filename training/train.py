@@ -8,9 +8,10 @@ from models.runtimes import Device
 from models.store.folder import ModelFolder
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
+from training.data.fields import check_fields
 from training.data.shares import TrainingData, read_files, rows_to_store
 from training.reading.register import read_register
-from training.recipes import encoders_of, load_recipe, shrunk, with_encoder
+from training.recipes import encoders_of, load_recipe, shrunk, with_encoder, with_fields
 from training.upgrading import upgrade_folder
 from training.version import train_version
 
@@ -22,6 +23,7 @@ def train(
     *,
     unlabelled: Sequence[Path] = (),
     departments: Path | None = None,
+    fields: Sequence[str] = (),
     encoder: str | None = None,
     small: bool = False,
     seed: int | None = None,
@@ -31,7 +33,7 @@ def train(
     skip_bad_rows: bool = False,
 ) -> Manifest:
     settings = load_recipe(recipe, seed=seed, target_accuracy=target_accuracy)
-    settings = with_encoder(settings, encoder)
+    settings = with_fields(with_encoder(settings, encoder), fields)
     settings = shrunk(settings) if small else settings
     folder = ModelFolder(out)
     register = read_register(departments) if departments else folder.register()
@@ -45,4 +47,5 @@ def train(
 
         check_encoder(name, [row.message for row in rows])
     data = TrainingData.of(rows, register)
+    check_fields(sorted(settings.evidence_fields), data.labelled)
     return train_version(data, out, settings, Path(recipe).stem, device, keep=rows, register_given=given)

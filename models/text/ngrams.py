@@ -1,12 +1,13 @@
 """Hashed TF-IDF of character 1-2-grams and of spaced words, computed for a whole batch at once."""
 
 from collections.abc import Sequence
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from models.text.normalising import SPACE, code_points, look_up
+from models.text.normalising import SPACE, code_points, look_up, normalise
 
 Hashes = NDArray[np.uint32]
 
@@ -65,7 +66,15 @@ def _word_keys(points: Hashes, rows: Hashes, pairs: Hashes, joined: NDArray[np.b
 
 def count_many(texts: Sequence[str]) -> csr_array:
     parts = [count(texts[start : start + MAX_ROWS]) for start in range(0, len(texts), MAX_ROWS)]
-    return vstack(parts, format="csr")
+    return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
+
+
+def count_whole(rows: Sequence[Sequence[str]]) -> csr_array:
+    """Each of a row's values is one feature, however long: a district, or a category's code."""
+    values = normalise([value for row in rows for value in row])
+    buckets = _bucket(np.array([crc32(value.encode()) for value in values], np.uint32)).view(np.int32)
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return csr_array((np.ones(len(values), np.float32), buckets, starts), shape=(len(rows), 1 << BITS))
 
 
 def single_buckets() -> Hashes:

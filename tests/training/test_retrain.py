@@ -44,11 +44,11 @@ def test_it_needs_no_file_and_what_it_keeps_is_masked(tmp_path):
 def test_rows_that_were_stored_without_a_field_never_reach_a_recipe_that_reads_it(
     folder, toy_paper, tmp_path
 ):
-    with pytest.raises(PaidanError, match="reads date, pages, which the stored rows lack"):
+    with pytest.raises(PaidanError, match="reads pages, which the stored rows lack"):
         run(folder, learning={"recipe": "stacktext"})
     report = run(shutil.copytree(toy_paper("stacktext"), tmp_path / "news"), MORE)
     assert (report.outcome, report.rows) == ("unchanged", {"file": 400})
-    assert list(map(str, report.notes)) == ["60 rows are left out, since they lack one of: date, pages."]
+    assert list(map(str, report.notes)) == ["60 rows are left out, since they lack one of: pages."]
 
 
 def test_nothing_new_trains_nothing(folder):
@@ -104,6 +104,6 @@ def test_a_good_version_that_cannot_be_routed_waits(folder):
 
 def test_rows_in_a_later_format_ask_for_an_upgrade(folder):
     versions = ModelFolder(folder)
-    versions.rows_path(versions.current()).write_bytes(gzip.compress(b'{"format": 2}\n'))
-    with pytest.raises(PaidanError, match=r"format 2.*Upgrade"):
+    versions.rows_path(versions.current()).write_bytes(gzip.compress(b'{"format": 99}\n'))
+    with pytest.raises(PaidanError, match=r"format 99.*Upgrade"):
         run(folder)

@@ -13,8 +13,8 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import randomized_svd
 
-from models.members.linear import Blocks, fields
-from models.text.ngrams import BITS, TfIdf, count_many
+from models.members.linear import Blocks, count_blocks
+from models.text.ngrams import BITS, TfIdf
 from schemas.message import Message
 from schemas.recipe import LinearSettings
 from training.data.folds import Fold, Indices
@@ -24,8 +24,9 @@ from training.members.salience import salience
 Floats = NDArray[np.float32]
 
 _MOST_UNLABELLED = 20_000
-_MOST_WEIGHTS = 20_000_000  # in a field: with hundreds of labels, only the commonest n-grams are kept
-_LONG_TEXT = 150  # characters
+_MOST_WEIGHTS = 20_000_000  # in a block: with hundreds of labels, only the commonest n-grams are kept
+_C = 1.0
+_FIELDS_WEIGHT = 0.5
 
 
 class SvmFitter:
@@ -33,11 +34,9 @@ class SvmFitter:
         self, settings: LinearSettings, rows: Dataset, unlabelled: Sequence[Message], labels: int, seed: int
     ) -> None:
         self._settings, self._targets, self._labels, self._seed = settings, rows.targets, labels, seed
-        self._long = np.mean([len(message.text) for message in rows.messages]) >= _LONG_TEXT
-        self._emphasis = {"all": 1.0, "title": settings.title_weight}
+        self._emphasis = {"all": 1.0, "title": settings.title_weight, "fields": _FIELDS_WEIGHT}
         unlabelled = unlabelled[:: len(unlabelled) // _MOST_UNLABELLED + 1] if settings.topics else []
-        texts = fields([*rows.messages, *unlabelled])
-        self.counts = {name: count_many(field) for name, field in texts.items()}
+        self.counts = count_blocks([*rows.messages, *unlabelled], settings.fields)
         everything = len(rows) + len(unlabelled)
         # A rare feature teaches little, unless there is next to nothing else to learn from.
         self._least = 1 if everything < 100 else 2 if everything < 10_000 else 3
@@ -55,7 +54,7 @@ class SvmFitter:
     def blocks(self, fitted: Indices) -> tuple[Blocks, Floats]:
         scales = self._scales(fitted)
         weights, bias = self._fit(scales, fitted)
-        parts = np.split(weights, [len(scales["all"])])
+        parts = np.split(weights, np.cumsum([len(scale) for scale in scales.values()])[:-1])
         blocks = {}
         for (name, scale), part in zip(scales.items(), parts, strict=True):
             kept = scale > 0
@@ -99,10 +98,8 @@ class SvmFitter:
         return weights[: len(topics)] + topics @ weights[len(topics) :], bias
 
     def _fit_svm(self, features: csr_array, targets: NDArray[np.int64]) -> tuple[Floats, Floats]:
-        # On validation rows, long texts did best with a harder margin fitted over all labels at once.
-        c, method = (1.5, "crammer_singer") if self._long else (0.5, "ovr")
-        c = c if self._settings.c == "auto" else self._settings.c
-        svm = LinearSVC(C=c, multi_class=method, tol=0.1, dual=True, random_state=self._seed)
+        c = _C if self._settings.c == "auto" else self._settings.c
+        svm = LinearSVC(C=c, tol=0.1, dual=True, random_state=self._seed)
         svm.fit(features, targets)
         # With two classes, scikit-learn keeps one column: the second class against the first.
         signs = np.array([-1, 1] if len(svm.classes_) == 2 else 1, np.float32)

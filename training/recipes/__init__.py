@@ -1,16 +1,26 @@
 """Finds a recipe, built in or the user's own, and applies the command line's overrides."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from schemas.errors import PaidanError
-from schemas.recipe import BertSettings, EnsembleSettings, MemberSettings, Ptr4BertSettings, Recipe
+from schemas.recipe import (
+    BertSettings,
+    EnsembleSettings,
+    LinearSettings,
+    MemberSettings,
+    Ptr4BertSettings,
+    Recipe,
+    members_of,
+)
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+Kind = TypeVar("Kind", bound=MemberSettings)
 
 
 def load_recipe(name: str, **overrides: object) -> Recipe:
@@ -31,13 +41,23 @@ def with_encoder(recipe: Recipe, encoder: str | None) -> Recipe:
         name = encoder or bert.encoder
         return replace(bert, encoder=str(Path(name).resolve()) if Path(name).is_dir() else name)
 
-    return replace(recipe, model=_each_bert(recipe.model, change))
+    return replace(recipe, model=_each(BertSettings, recipe.model, change))
 
 
-def encoders_of(member: MemberSettings) -> set[str]:
-    if isinstance(member, EnsembleSettings):
-        return {name for inner in member.members for name in encoders_of(inner)}
-    return {member.encoder} if isinstance(member, BertSettings) else set()
+def with_fields(recipe: Recipe, fields: Sequence[str]) -> Recipe:
+    if not fields:
+        return recipe
+    if not any(isinstance(member, LinearSettings) for member in members_of(recipe.model)):
+        raise PaidanError("Only a linear member reads --field, and this recipe has none. Try cascade.")
+
+    def add(linear: LinearSettings) -> LinearSettings:
+        return replace(linear, fields=tuple(sorted({*linear.fields, *fields})))
+
+    return replace(recipe, model=_each(LinearSettings, recipe.model, add))
+
+
+def encoders_of(model: MemberSettings) -> set[str]:
+    return {member.encoder for member in members_of(model) if isinstance(member, BertSettings)}
 
 
 def shrunk(recipe: Recipe) -> Recipe:
@@ -49,10 +69,10 @@ def shrunk(recipe: Recipe) -> Recipe:
             return replace(bert, summariser=replace(bert.summariser, source_tokens=128, batch_size=16))
         return bert
 
-    return replace(recipe, model=_each_bert(recipe.model, shrink), threshold_rows=0)
+    return replace(recipe, model=_each(BertSettings, recipe.model, shrink), threshold_rows=0)
 
 
-def _each_bert(member: MemberSettings, change: Callable[[BertSettings], BertSettings]) -> MemberSettings:
+def _each(kind: type[Kind], member: MemberSettings, change: Callable[[Kind], Kind]) -> MemberSettings:
     if isinstance(member, EnsembleSettings):
-        return replace(member, members=tuple(_each_bert(inner, change) for inner in member.members))
-    return change(member) if isinstance(member, BertSettings) else member
+        return replace(member, members=tuple(_each(kind, inner, change) for inner in member.members))
+    return change(member) if isinstance(member, kind) else member

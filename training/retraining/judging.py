@@ -61,7 +61,7 @@ def _verdict(
         )
         return Verdict(doubts=[doubt])
     earlier = [version for version in folder.earlier() if version != candidate and _is_whole(folder, version)]
-    read = {name for each in (candidate, current, *earlier) for name in folder.manifest(each).extra_fields}
+    read = {name for each in (candidate, current, *earlier) for name in folder.manifest(each).required_fields}
     # All go by the candidate's names, so that a renamed or merged unit is not a lost one.
     register = folder.register(folder.manifest(candidate))
     naming = Naming((), register, rename)

@@ -14,10 +14,9 @@ from sklearn.preprocessing import normalize
 
 from models.loading import load_model
 from models.members.ensemble import EnsembleCard, member_folder
-from models.members.linear import fields
+from models.members.linear import count_blocks
 from models.model import Prediction, Probabilities
 from models.store.files import read_arrays, read_json, write_arrays
-from models.text.ngrams import count_many
 from schemas.message import Message
 from schemas.recipe import EnsembleSettings
 from schemas.translatable import translatable
@@ -95,7 +94,7 @@ def _predict(job: Job, folder: Path, messages: list[Message]) -> tuple[Probabili
 
 def sentence_vectors(messages: Sequence[Message], seed: int) -> NDArray[np.float32]:
     """Unit vectors from TF-IDF, which every recipe can afford. The paper leaves their source open."""
-    counts = count_many(fields(messages)["all"])
+    counts = count_blocks(messages)["all"]
     tfidf = TfidfTransformer(sublinear_tf=True).fit_transform(counts[:, np.unique(counts.indices)])
     svd = TruncatedSVD(min(_DIMENSIONS, *tfidf.shape), n_iter=2, random_state=seed)
     return normalize(svd.fit_transform(tfidf))

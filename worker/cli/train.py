@@ -35,6 +35,10 @@ def command(
         typer.Option(metavar="FILE", help="Messages to learn from without labels. Repeatable."),
     ] = None,
     departments: Departments = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A column to use as evidence, such as a district. Repeatable."),
+    ] = None,
     encoder: Annotated[str | None, typer.Option(help="A BERT-family hub name or local folder.")] = None,
     target_accuracy: Annotated[
         float | None, typer.Option(help="What automatic dispatch must reach. The usual target is 0.95.")
@@ -54,6 +58,7 @@ def command(
         recipe,
         unlabelled=unlabelled or [],
         departments=departments,
+        fields=field or [],
         encoder=encoder,
         seed=seed,
         target_accuracy=target_accuracy,
