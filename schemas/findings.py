@@ -54,6 +54,7 @@ class Findings(msgspec.Struct, frozen=True):
     conflicts: list[RepeatedRows]
     repeated_ids: list[RepeatedRows]
     similar_labels: list[SimilarLabels]
+    unregistered: dict[str, int] | None  # with the rows of each; None without a register
     tiny_labels: dict[str, int]  # with the rows of each
     overlap: list[FileOverlap]
     mislabels: list[Mislabel] | None  # the likeliest first; None with too few labelled rows to judge

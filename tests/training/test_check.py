@@ -4,6 +4,7 @@ import random
 import pytest
 
 from schemas.errors import PaidanError
+from schemas.register import Department, Register
 from tests.support import toy
 from training.check import check
 from worker.cli.check import print_findings
@@ -68,6 +69,31 @@ def test_a_misspelling_is_found_and_a_neighbouring_department_is_not(tmp_path):
         ("education-office", "Education Office"),
     ]
     assert not found.mislabels
+
+
+def test_with_a_register_aliases_are_one_label_and_unlisted_labels_are_named(tmp_path):
+    labels = [
+        "市住建局",
+        "市建设局",
+        "市住房和城乡建设局",
+        "市住房与城乡建设局",
+        "热线办",
+        "商南县政府",
+        "商州区政府",
+    ]
+    rows = [
+        {"text": "路灯不亮" if n < 2 else chr(0x5000 + n) * 9, "label": label}
+        for n, label in enumerate(labels)
+    ]
+    units = (
+        Department(labels[0], aliases=(labels[1],)),
+        Department(labels[2]),
+        Department("热线办", manual=True),
+    )
+    found = check([toy.write(tmp_path / "a.jsonl", rows)], register=Register(units))
+    assert (found.labels[labels[0]], found.conflicts, "热线办" in found.labels) == (2, [], False)
+    assert list(found.unregistered) == [labels[3], *labels[5:]]
+    assert [each.rarer for each in found.similar_labels] == [labels[3]]
 
 
 def test_two_hundred_long_tailed_labels(tmp_path):

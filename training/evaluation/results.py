@@ -1,37 +1,24 @@
-"""Writes what `classify` decides, as JSON Lines, CSV or a workbook.
+"""Writes what `classify` decides, as JSON Lines, CSV or a workbook."""
 
-In a file for Excel, a citizen's words are never a formula and an id is never a number.
-"""
-
-import csv
-import logging
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 
 from schemas.errors import PaidanError
 from schemas.raw_json import decode_json, top_level
 from schemas.records import RoutedRecord, encode
+from training.evaluation.spreadsheets import WRITERS, Cell, Table
 from training.evaluation.whole_file import whole_file
 from training.reading.columns import distinct
 
-Cell = str | float
 CELL_UNITS = 32_766  # UTF-16 units in one of Excel's cells, less one for what CSV may put in front
 MOST_COLUMNS = 16_384
-SHEET_ROWS = 2**20 - 1  # below the header
 
-_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
-# Excel would round these, drop their zeros, or make dates of them.
-_MANGLED = re.compile(r"\d{12,}|0\d+|\d+(?:\.\d+)?[Ee][-+]?\d+|\d{1,4}[-/:]\d{1,4}")
-_WIDTHS = {"id": 22, "predicted_label": 18, "why": 40, "summary": 40, "title": 36, "text": 80}
 _TEXT = msgspec.json.Decoder(str)
 _SPOOLED_ROW = msgspec.json.Decoder(tuple[dict[str, Cell], dict[str, str]])
-
-log = logging.getLogger(__name__)
 
 
 def write_results(batches: Iterable[list[RoutedRecord]], out: Path | None, being_read: Path) -> None:
@@ -46,8 +33,8 @@ def write_results(batches: Iterable[list[RoutedRecord]], out: Path | None, being
             with partial.open("wb") as file:
                 _write_lines(batches, file)
         else:
-            write = _write_xlsx if suffix == ".xlsx" else _write_csv
-            write(_ResultTable(batches, partial.with_name("rows")), partial)
+            results = _ResultTable(batches, partial.with_name("rows"))
+            WRITERS[suffix](Table(results.header, results, results.count), partial)
 
 
 def _write_lines(batches: Iterable[list[RoutedRecord]], file: BinaryIO) -> None:
@@ -128,56 +115,3 @@ def _message_cells(record: RoutedRecord) -> dict[str, str]:
 def _pieces(text: str) -> list[str]:
     size = CELL_UNITS if max(text, default="") <= "\uffff" else CELL_UNITS // 2
     return [text[start : start + size] for start in range(0, len(text), size)]
-
-
-def _write_csv(table: _ResultTable, path: Path) -> None:
-    # Without the byte-order mark, Excel reads the file in the machine's own code page. Every cell is
-    # quoted, as the tab in front of a number needs.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_guarded, table.header))
-        writer.writerows(map(_guarded, row) for row in table)
-    if table.count > SHEET_ROWS:
-        log.warning(
-            "Excel shows only the first %d of these %d rows. Write .xlsx to see all.", SHEET_ROWS, table.count
-        )
-
-
-def _guarded(cell: Cell) -> Cell:
-    if isinstance(cell, str) and _FORMULA.match(cell):
-        return f"'{cell}"
-    if isinstance(cell, str) and _MANGLED.fullmatch(cell):
-        return f"\t{cell}"
-    return cell
-
-
-def _write_xlsx(table: _ResultTable, path: Path) -> None:
-    import xlsxwriter
-
-    book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
-    # As Text, a cell stays text even after someone has edited it.
-    text, bold = book.add_format({"num_format": "@"}), book.add_format({"num_format": "@", "bold": True})
-    for number, cells in enumerate(table):
-        if number % SHEET_ROWS == 0:
-            sheet = book.add_worksheet()
-            sheet.freeze_panes(1, 1)
-            sheet.autofilter(0, 0, min(SHEET_ROWS, table.count - number), len(cells) - 1)
-            for column, name in enumerate(table.header):
-                sheet.set_column(column, column, _WIDTHS.get(name, 15))
-            _write_row(sheet, 0, list(table.header), bold)
-        _write_row(sheet, number % SHEET_ROWS + 1, cells, text)
-    try:
-        book.close()
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None  # the OSError itself, such as a full disk
-
-
-def _write_row(sheet: Any, row: int, cells: list[Cell], style: Any) -> None:
-    for column, cell in enumerate(cells):
-        if not isinstance(cell, str):
-            sheet.write_number(row, column, cell)
-        elif cell.startswith("<r>") and cell.endswith("</r>"):
-            # XlsxWriter would take this for its own markup, and copy it into the file unescaped.
-            sheet.write_rich_string(row, column, "<", "r", cell[2:], style)
-        elif cell:
-            sheet.write_string(row, column, cell, style)

@@ -12,6 +12,10 @@ ROLES: tuple[ColumnRole, ...] = get_args(ColumnRole)
 LONGEST_NAME = 40
 
 
+class NoSuchColumn(PaidanError):
+    """A column that is needed is not there."""
+
+
 def count_known_names(cells: Iterable[str], layout: Layout, roles: Sequence[ColumnRole] = ROLES) -> int:
     """How many of the cells read as the name of a column with one of these roles."""
     names = [name for role in roles for name in layout.columns.get(role, ()) if name]
@@ -93,7 +97,8 @@ class Columns:
                     return [places[spelling(part)] for part in parts]
         if "" in wanted:
             return []
-        raise self._refusal(f"{where} has no column {quoted(wanted)}, which --{role}-column names.")
+        problem = f"{where} has no column {quoted(wanted)}, which --{role}-column names."
+        raise NoSuchColumn(self._refusal(problem).text)
 
     def lacking(self, role: ColumnRole, where: str) -> PaidanError:
         advice = f"Name it with --{role}-column NAME"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from schemas.errors import PaidanError
 from schemas.layout import Layout
 from training.reading.column_names import PERSON_GROUP, REPLY_GROUP, spelling, usual_role
-from training.reading.columns import count_known_names, quoted
+from training.reading.columns import NoSuchColumn, count_known_names, quoted
 
 SAMPLE_ROWS = 50
 
@@ -52,7 +52,7 @@ def find_header(sample: Sequence[Line], layout: Layout) -> Header | None:
 
 def no_header(where: str, sample: Sequence[Line]) -> PaidanError:
     widest = max((cells for _, cells in sample), key=lambda cells: sum(map(bool, cells)))
-    return PaidanError(
+    return NoSuchColumn(
         f"{where}: no row among the first {SAMPLE_ROWS} has a usual name for the text, such as 留言详情, "
         "内容 or text. Name its column with --text-column NAME, or add a row of names. "
         f"The columns seem to be: {quoted(filter(None, widest))}."

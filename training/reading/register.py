@@ -11,7 +11,7 @@ from schemas.layout import Layout
 from schemas.register import Department, Register
 from training.reading import Row, read_rows
 from training.reading.column_names import spelling
-from training.reading.columns import quoted
+from training.reading.columns import NoSuchColumn, quoted
 from training.reading.row import label_of, tidy
 
 NAME_HEADINGS = (
@@ -38,13 +38,18 @@ NO = frozenset(("no", "n", "false", "0", "否", ""))
 
 # The reader finds a table by its column of text, which here is the name.
 _LAYOUT = Layout({"text": NAME_HEADINGS, "id": ("",), "title": ("",), "label": ("",), "date": ("",)})
-_LIST_SEPARATOR = re.compile("[;；\r\n]")
+LIST_SEPARATOR = re.compile("[;；\r\n]")
 
 log = logging.getLogger(__name__)
 
 
 def read_register(path: Path) -> Register:
-    rows = list(read_rows(path, layout=_LAYOUT))
+    try:
+        rows = list(read_rows(path, layout=_LAYOUT))
+    except NoSuchColumn:
+        raise PaidanError(
+            f"{path} has no column of names. Give it the heading name or 名称, in a row above the units."
+        ) from None
     headings = rows[0].table.columns.others()
     if unread := [heading for heading in headings if not _field_under(heading)]:
         log.info("%s: did not read %s. It reads name, %s.", path, quoted(unread), ", ".join(HEADINGS))
@@ -84,7 +89,7 @@ def _department(row: Row) -> Department:
 
 
 def _listed(cells: list[str]) -> tuple[str, ...]:
-    items = [_as_label(item) for cell in cells for item in _LIST_SEPARATOR.split(cell)]
+    items = [_as_label(item) for cell in cells for item in LIST_SEPARATOR.split(cell)]
     return tuple(dict.fromkeys(filter(None, items)))
 
 

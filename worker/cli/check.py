@@ -9,9 +9,11 @@ import typer
 from schemas.findings import Findings, RepeatedRows
 from schemas.layout import AUTOMATIC, Layout
 from schemas.records import encode
+from schemas.register import NO_REGISTER
 from training.calibration.thresholds import LEAST_EVIDENCE
 from training.check import check
-from worker.cli.file_options import FORMATS, reads_files
+from worker.cli.file_options import FORMATS, Departments, reads_files
+from worker.cli.naming import register_in
 from worker.cli.terminal import printable
 
 _ROWS_OF_A_GROUP = 3
@@ -22,9 +24,10 @@ def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Messages, as {FORMATS}.")],
     json: Annotated[bool, typer.Option("--json", help="Print every finding, as one JSON object.")] = False,
     top: Annotated[int, typer.Option(min=1, help="How many findings of each kind to print.")] = 10,
+    departments: Departments = None,
     layout: Layout = AUTOMATIC,
 ) -> None:
-    findings = check(files, layout)
+    findings = check(files, layout, register_in(departments) or NO_REGISTER)
     if json:
         print(encode(findings).decode())
     else:
@@ -55,7 +58,7 @@ def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:
         ("Problems with rows", "`train` stops at these, unless it is given --skip-bad-rows."): [
             f"{rows:,} where {problem} (first, {first[problem]})" for problem, rows in problems.most_common()
         ],
-        ("Similar labels", "If two are one department, spell them alike."): [
+        ("Similar labels", "`paidan departments draft` proposes a register that joins them."): [
             f"{each.rarer!r} ({sizes[each.rarer]:,} rows) and {each.commoner!r} ({sizes[each.commoner]:,})"
             for each in findings.similar_labels
         ],
@@ -72,6 +75,10 @@ def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:
             f"{group.rows[0].id}: {_describe(group)}" for group in findings.repeated_ids
         ],
     }
+    if findings.unregistered is not None:
+        sections["Labels not in the register", "Each counts as a unit, until it is made an alias."] = [
+            f"{label}: {rows:,}" for label, rows in findings.unregistered.items()
+        ]
     if len(findings.files) > 1:
         sections["Overlaps between files", "A model scores too well on rows that it was trained on."] = [
             f"{each.rows:,} rows of {each.path} have a duplicate in {each.other}" for each in findings.overlap

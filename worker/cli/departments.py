@@ -7,14 +7,44 @@ import typer
 
 from models.store.folder import ModelFolder
 from schemas.errors import PaidanError
+from schemas.layout import AUTOMATIC, Layout
 from schemas.routes import Routes
+from training.departments.draft import draft, write_draft
+from training.departments.grouping import history_of
+from training.evaluation.spreadsheets import WRITERS
+from training.reading import read_labelled
 from training.reading.register import read_register
 from training.reading.row import excerpt
+from worker.cli.file_options import FORMATS, SkipBadRows, reads_files
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, Folder
 from worker.cli.terminal import printable
 from worker.stream.promotion import config_using, route_check, streams_of
 
 command = typer.Typer(no_args_is_help=True)
+
+
+@command.command("draft")
+@reads_files(labels=True)
+def draft_register(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Labelled {FORMATS}.")],
+    out: Annotated[Path, typer.Option(metavar="REGISTER", help="A new .xlsx or .csv file.")],
+    skip_bad_rows: SkipBadRows = False,
+    layout: Layout = AUTOMATIC,
+) -> None:
+    """Propose a register from the labels of past messages, for a person to correct."""
+    if out.suffix.lower() not in WRITERS:
+        raise PaidanError(f"--out {out}: the name must end in .xlsx or .csv.")
+    if out.exists():
+        raise PaidanError(f"{out} exists, and may hold a person's corrections. Choose another name.")
+    history = history_of(read_labelled(files, layout, skip_bad_rows))
+    found = draft(history)
+    write_draft(found, out)
+    top = sum(not unit.parent for unit in found.register)
+    print(
+        f"Wrote {out}: {len(history):,} labels make {len(found.register):,} units, {top:,} at the top.\n"
+        "Check each alias and parent, and mark as manual any desk that only passes messages on.\n"
+        f"Then: paidan train FILE... --departments {out} --out DIR"
+    )
 
 
 @command.command()

@@ -1,4 +1,4 @@
-"""The names that `classify` and `evaluate` give to departments."""
+"""The options that give departments other names than a model folder or a file does."""
 
 from pathlib import Path
 from typing import Annotated

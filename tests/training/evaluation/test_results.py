@@ -75,7 +75,7 @@ def test_late_fields_and_long_texts_lose_nothing(name, text, tmp_path):
 
 
 def test_rows_past_a_sheets_limit_go_on_in_another(tmp_path, monkeypatch):
-    monkeypatch.setattr("training.evaluation.results.SHEET_ROWS", 2)
+    monkeypatch.setattr("training.evaluation.spreadsheets.SHEET_ROWS", 2)
     book = openpyxl.load_workbook(write(tmp_path / "a.xlsx", [{"text": "停水"}] * 5))
     assert [[c.value for c in sheet["A"]] for sheet in book] == [
         ["id", "0", "1"],

@@ -138,3 +138,15 @@ def test_a_register_given_to_train_waits_for_promotion_and_outlasts_a_rollback(s
     paidan("model", "promote", served, ModelFolder(served).versions()[-1].version)
     paidan("model", "rollback", served)
     assert set(Classifier.open(served).labels) == {"交通局", AIR, SCHOOLS}
+
+
+def test_a_draft_trains_and_never_replaces_a_register(paidan):
+    names = {ROADS: ["市交通局", "市交通运输局"], AIR: ["市环保局"], SCHOOLS: ["市教育局"]}
+    rows = [row | {"label": names[row["label"]][-(n % 2)]} for n, row in enumerate(toy.rows(120))]
+    file = toy.write(Path("rows.jsonl"), rows)
+    assert "4 labels make 3 units" in paidan("departments", "draft", file, "--out", "units.xlsx")
+    assert "3 labels" in paidan(
+        "train", file, "--departments", "units.xlsx", "--out", "m", "--recipe", "fast"
+    )
+    with pytest.raises(PaidanError, match="exists, and may hold a person's corrections"):
+        paidan("departments", "draft", file, "--out", "units.xlsx")

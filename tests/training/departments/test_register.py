@@ -61,6 +61,14 @@ def test_a_register_that_contradicts_itself_is_refused(tmp_path, rows, problem):
         read_register(written(tmp_path, f"name,parent,aliases,manual\n{rows}\n"))
 
 
+@pytest.mark.parametrize(
+    "name, text", [("a.csv", "甲局,乙局\n丙局,丁局\n"), ("a.jsonl", '{"title": "甲局"}')]
+)
+def test_a_table_with_no_names_says_which_heading_it_needs(tmp_path, name, text):
+    with pytest.raises(PaidanError, match="no column of names"):
+        read_register(written(tmp_path, text, name))
+
+
 def test_training_learns_todays_names_and_nothing_from_a_manual_unit(tmp_path):
     path = written(tmp_path, f"name,aliases,manual\n交通局,{ROADS},\n热线办,{SCHOOLS},yes\n")
     rows = toy.write(tmp_path / "rows.jsonl", toy.rows(150))

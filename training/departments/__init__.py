@@ -1,0 +1,1 @@
+"""Drafts a register from the names that an office has used."""
