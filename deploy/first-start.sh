@@ -6,8 +6,8 @@ files=$1 bootstrap=$2
 shift 2
 
 if [ ! -e paidan.toml ]; then
-    # The bundled sample is too small to show that any threshold reaches the usual 95%.
+    # The bundled sample is so small that little could be dispatched at the usual 95%.
     find "$files" -maxdepth 1 -type f -iregex '.*\.\(jsonl\|csv\|tsv\|xlsx?\)\(\.gz\)?' -print0 | sort -z |
-        xargs -0 paidan train --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.8}"
+        xargs -0 paidan train --out model --recipe "${RECIPE:-cascade}" --target-accuracy "${TARGET_ACCURACY:-0.9}"
 fi
 paidan init model --bootstrap "$bootstrap" --create-topics "$@"

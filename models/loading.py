@@ -11,7 +11,8 @@ from models.combiners import Pool
 from models.combiners.pool import WithPrior
 from models.model import Model, Prediction
 from models.runtimes import Hardware
-from models.store.files import read_json
+from models.store.files import read_arrays, read_json
+from models.text.scope import SCOPE_FILE, Scope, count_messages
 from schemas.message import Message
 
 # Names, so that a kind's libraries are imported only when a version uses it.
@@ -36,8 +37,8 @@ class MemberCard(msgspec.Struct, frozen=True):
 
 
 class Calibrated:
-    def __init__(self, model: Model, card: MemberCard) -> None:
-        self.model, self.card, self.runtime = model, card, model.runtime
+    def __init__(self, model: Model, card: MemberCard, scope: Scope | None = None) -> None:
+        self.model, self.card, self.scope, self.runtime = model, card, scope, model.runtime
 
     @property
     def first_tier(self) -> Model:
@@ -45,7 +46,10 @@ class Calibrated:
         return getattr(self.model, "first_tier", self)
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
-        return self.card.calibrate(self.model.predict(messages))
+        prediction = self.card.calibrate(self.model.predict(messages))
+        if self.scope is None:
+            return prediction
+        return replace(prediction, off_topic=self.scope.excludes(count_messages(messages)))
 
     def warm(self) -> None:
         self.model.warm()
@@ -53,4 +57,5 @@ class Calibrated:
 
 def load_model(folder: Path, hardware: Hardware) -> Calibrated:
     card = read_json(folder / "member.json", MemberCard)
-    return Calibrated(resolve_name(KINDS[card.kind]).load(folder, hardware), card)
+    scope = Scope(**read_arrays(folder / SCOPE_FILE)) if (folder / SCOPE_FILE).exists() else None
+    return Calibrated(resolve_name(KINDS[card.kind]).load(folder, hardware), card, scope)

@@ -57,4 +57,5 @@ class Findings(msgspec.Struct, frozen=True):
     unregistered: dict[str, int] | None  # with the rows of each; None without a register
     tiny_labels: dict[str, int]  # with the rows of each
     overlap: list[FileOverlap]
-    mislabels: list[Mislabel] | None  # the likeliest first; None with too few labelled rows to judge
+    mislabels: list[Mislabel] | None  # the likeliest first; None with no model good enough to judge
+    model_accuracy: float | None  # on labels that are not tiny; None with too few labelled rows

@@ -8,10 +8,12 @@ from msgspec import Meta
 from schemas.message import DATE
 
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
+OFF_TOPIC_SHARE = 0.015
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+OffTopicShare = Annotated[float, Meta(ge=0, le=0.5)]
 Tokens = Annotated[int, Meta(ge=16)]
 Dropout = Annotated[float, Meta(ge=0, lt=1)]
 Units = Literal["characters", "radicals", "words"]
@@ -29,7 +31,7 @@ class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
     c: Positive | Literal["auto"] = "auto"
     title_weight: Positive = 0.5
     topics: Annotated[int, Meta(ge=0)] = 200
-    off_topic_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.015
+    off_topic_share: OffTopicShare = OFF_TOPIC_SHARE
     fields: tuple[str, ...] = ()  # other columns that count as evidence, where a message has them
 
 
@@ -132,6 +134,15 @@ class Recipe(Settings, frozen=True):
     target_accuracy: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     threshold_rows: Annotated[int, Meta(ge=0)] = 300
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    off_topic_share: OffTopicShare = OFF_TOPIC_SHARE  # a first member that is linear has its own
+
+    def __post_init__(self) -> None:
+        if self.starts_linear and self.off_topic_share != OFF_TOPIC_SHARE:
+            raise ValueError("The first member is linear, so move off_topic_share into its table")
+
+    @property
+    def starts_linear(self) -> bool:
+        return isinstance(members_of(self.model)[0], LinearSettings)
 
     @property
     def evidence_fields(self) -> set[str]:

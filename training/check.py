@@ -15,7 +15,7 @@ from schemas.layout import AUTOMATIC, Layout
 from schemas.register import NO_REGISTER, Register
 from training.calibration.thresholds import proven_labels
 from training.data.duplicates import near_duplicate_groups
-from training.data.mislabels import likely_mislabels
+from training.data.mislabels import LEAST_ACCURACY, agreement, likely_mislabels
 from training.data.repeats import Repeats
 from training.data.split import Dataset
 from training.departments.grouping import history_of, similar_labels
@@ -53,7 +53,8 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC, register: Register 
     # Two units that a person has listed apart are apart.
     alike = [(a, b) for a, b in similar_labels(history) if not (a in register and b in register)]
     similar, suspects = [(target[rarer], target[commoner]) for rarer, commoner in alike], None
-    if probabilities is not None:
+    accuracy = None if probabilities is None else agreement(targets, probabilities, proven)
+    if probabilities is not None and accuracy and accuracy >= LEAST_ACCURACY:
         suspects = []
         for n, likelier, confidence in likely_mislabels(targets, probabilities, proven, similar):
             reference, excerpt = repeats.reference(labelled[n]), repeats.excerpt(labelled[n])
@@ -70,4 +71,5 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC, register: Register 
         tiny_labels=dict(compress(sizes.items(), ~proven)),
         overlap=repeats.overlap(summaries),
         mislabels=suspects,
+        model_accuracy=accuracy,
     )

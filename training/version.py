@@ -30,6 +30,7 @@ from training.data.shares import Split, TrainingData, split_rows
 from training.data.split import Dataset
 from training.evaluation.metrics import score
 from training.job import Job
+from training.members.scope import add_scope
 from training.progress import predict
 from training.retraining.self_training import self_train
 
@@ -62,6 +63,7 @@ def train_version(
         job = with_cross_validation(job, split.representative)
         extra_folds = predict_extra_folds(job, split.representative, staged / "model")
         calibrated = self_train(job, staged / "model")
+        calibrated = add_scope(job, calibrated, staged / "model")
         learnt = split.rows[np.concatenate([shares["fitting"], shares["calibration"]])]
         hierarchy = Hierarchy(labels, data.register)
         scored = [(calibrated, job.calibration_indices), *extra_folds]

@@ -14,7 +14,7 @@ from models.runtimes import Hardware
 from models.store.files import read_arrays, read_json, write_arrays, write_json
 from models.text.ngrams import MAX_ROWS, TfIdf, count_many, count_whole
 from models.text.places import Places
-from models.text.scope import Scope
+from models.text.scope import Scope, count_messages
 from schemas.message import Message
 
 Blocks = dict[str, tuple[TfIdf, NDArray[np.float32]]]  # by block: its features, and their weights
@@ -31,7 +31,7 @@ class LinearCard(msgspec.Struct, frozen=True):
 
 def count_blocks(messages: Sequence[Message], fields: Sequence[str] = ()) -> dict[str, csr_array]:
     blocks = {
-        "all": count_many([f"{message.title} {message.text}" for message in messages]),
+        "all": count_messages(messages),
         "title": count_many([message.title for message in messages]),
     }
     if fields:

@@ -3,12 +3,21 @@
 Confidence cannot: a shop's review is far more like one department's messages than like any other's.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from models.text.masking import PLACEHOLDERS
-from models.text.ngrams import BITS, count, single_buckets
+from models.text.ngrams import BITS, count, count_many, single_buckets
+from schemas.message import Message
+
+SCOPE_FILE = "scope.safetensors"  # beside a model that does not start with a linear member
+
+
+def count_messages(messages: Sequence[Message]) -> csr_array:
+    return count_many([f"{message.title} {message.text}" for message in messages])
 
 
 def neutral_buckets() -> NDArray[np.integer]:

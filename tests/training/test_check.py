@@ -25,6 +25,16 @@ def test_planted_mislabels_come_first_and_sound_rows_are_left_alone(tmp_path):
     assert {each.row.id: each.likelier for each in found} == right
 
 
+def test_a_model_that_is_mostly_wrong_accuses_no_row(tmp_path, capsys):
+    rows, draw = toy.rows(400), random.Random(0)
+    for row in rows:
+        row["label"] = draw.choice([row["label"], "甲", "乙"])
+    found = check([toy.write(tmp_path / "a.jsonl", rows)])
+    assert found.mislabels is None
+    print_findings(found, top=1)
+    assert f"agrees with only {found.model_accuracy:.0%}" in capsys.readouterr().out
+
+
 def test_copies_of_a_mislabelled_row_cannot_vouch_for_each_other(tmp_path):
     copies = [
         {"id": "copy", "title": "公交司机班车站牌", "text": LONG + "。" * n, "label": "环境保护"}

@@ -4,7 +4,9 @@ import pytest
 
 from models.classifier import Classifier
 from schemas.message import Message
+from schemas.recipe import LinearSettings, Recipe
 from tests.support import toy
+from tests.support.toy_papers import network
 
 LINEAR = {"kind": "linear"}
 
@@ -38,6 +40,21 @@ def test_a_phone_number_and_an_address_do_not_make_a_message_off_topic(fast):
 def test_the_off_topic_check_can_be_turned_off(train_toy):
     classifier = Classifier.open(train_toy(LINEAR | {"off_topic_share": 0}))
     assert not classifier.decide([Message("宝贝收到了，颜色很好看，公交司机", "公交司机")])[0].review
+
+
+@pytest.mark.parametrize(("share", "is_checked"), [(0.015, True), (0, False)])
+def test_a_recipe_with_no_linear_member_has_the_off_topic_check(train_toy, share, is_checked):
+    classifier = Classifier.open(train_toy(network("fasttext", epochs=1), off_topic_share=share), "cpu")
+    shopping, *real = classifier.decide(
+        [Message("宝贝收到了，颜色很好看，穿着很舒服，五星好评"), *toy.messages(toy.rows(100, seed=1))]
+    )
+    assert (shopping.review_reason == "off_topic") == is_checked
+    assert sum(decision.review_reason == "off_topic" for decision in real) < 10
+
+
+def test_a_share_that_would_be_ignored_is_refused():
+    with pytest.raises(ValueError, match="move off_topic_share into its table"):
+        Recipe(LinearSettings(), off_topic_share=0)
 
 
 def test_a_long_tail_trains_and_its_rare_departments_go_to_review(train_toy):

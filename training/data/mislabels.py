@@ -7,8 +7,14 @@ from numpy.typing import NDArray
 
 from models.model import Probabilities
 
+LEAST_ACCURACY = 2 / 3  # of the model. Below it, most of what it contradicts are its own mistakes
 LEAST_CONFIDENCE = 0.5  # in another label
 LEAST_ODDS = 5  # of that label against the row's own
+
+
+def agreement(targets: NDArray[np.int64], probabilities: Probabilities, proven: NDArray[np.bool_]) -> float:
+    """The model's accuracy on the rows that it may contradict."""
+    return round(float((probabilities.argmax(axis=1) == targets)[proven[targets]].mean()), 4)
 
 
 def likely_mislabels(

@@ -1,5 +1,6 @@
 """Learns which n-grams are typical of the training messages, against language at large."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,13 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from models.model import Prediction
+from models.store.files import write_arrays
 from models.text.ngrams import BITS, count_many
-from models.text.scope import Scope, neutral_buckets
+from models.text.scope import SCOPE_FILE, Scope, count_messages, neutral_buckets
 from training.data.folds import Fold, Folds
+from training.job import Job
 
 _SOURCE_WEIGHTS = np.array([0.1, 0.5])  # of the dictionary and the examples, where the messages have 1
 _LEAST_LEEWAY = 0.25
 _COMMON_WORD = 50  # sightings in jieba's corpus
+
+
+def add_scope(job: Job, calibration: Prediction, folder: Path) -> Prediction:
+    """Saves a scope beside a model that has none, and marks the calibration rows that it excludes."""
+    if job.recipe.starts_linear or not job.recipe.off_topic_share:
+        return calibration
+    indices = np.union1d(job.fitting_indices, job.calibration_indices)
+    rows = job.rows[indices]
+    scope, excluded = fit_scope(count_messages(rows.messages), rows.groups, job.recipe.off_topic_share)
+    write_arrays(folder / SCOPE_FILE, scope.arrays)
+    return replace(calibration, off_topic=excluded[indices.searchsorted(job.calibration_indices)])
 
 
 def fit_scope(counts: csr_array, groups: NDArray[np.int32], share: float) -> tuple[Scope, NDArray[np.bool_]]:

@@ -47,8 +47,13 @@ def print_findings(findings: Findings, top: int) -> None:
                 print(f"  and {len(lines) - top:,} more: see --top or --json.")
     if clean := [title.lower() for (title, _), lines in sections.items() if not lines]:
         print(f"\nNone found: {', '.join(clean)}.")
-    if findings.mislabels is None:
+    if findings.model_accuracy is None:
         print(f"Mislabels were not looked for. That takes two labels with {LEAST_EVIDENCE} messages each.")
+    elif findings.mislabels is None:
+        print(
+            f"Mislabels were not looked for: a model agrees with only {findings.model_accuracy:.0%} of the "
+            "rows of the larger labels, so its word means little. Give each department one name, or add rows."
+        )
 
 
 def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:

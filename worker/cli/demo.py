@@ -12,10 +12,12 @@ from typing import Annotated
 import typer
 from confluent_kafka import Producer
 
+from models.store.folder import ModelFolder
 from schemas.config import Config, Kafka, Monitor
 from schemas.config.stream import Stream
 from schemas.inputs import STANDARD_FIELDS
 from schemas.layout import AUTOMATIC, Layout
+from schemas.manifest import Manifest
 from training.reading import Row, batches, read_rows
 from worker.cli.file_options import reads_files
 from worker.cli.init import config_table
@@ -27,7 +29,7 @@ from worker.process.lifecycle import run_streams, unwrapped
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 HOLD_OUT_EVERY = 12
-TARGET_ACCURACY = 0.8  # the sample has too few rows to show that any threshold reaches the usual 95%
+TARGET_ACCURACY = 0.9  # the sample is so small that little could be dispatched at the usual 95%
 WINDOW_BYTES = 200_000  # the in-process broker keeps only a few megabytes of each partition
 
 
@@ -45,11 +47,11 @@ def command(
         if model is None:
             from training.train import train
 
-            print(f"Training {recipe} on {len(to_learn)} model-written sample messages.")
-            print(f"With so few, automatic dispatch aims at {TARGET_ACCURACY:.0%} accuracy.", flush=True)
+            print(f"Training {recipe} on {len(to_learn)} model-written sample messages.", flush=True)
             file, model = Path(scratch, "sample.jsonl"), Path(scratch, "model")
             file.write_bytes(b"\n".join(row.raw for row in to_learn))
             train([file], model, recipe, encoder=encoder, small=True, target_accuracy=TARGET_ACCURACY)
+        print_promise(ModelFolder(model).manifest())
         table = config_table(model, "localhost", "messages", "citizen.messages")
         stream = Stream(**table["streams"]["messages"])
         with embedded_broker([stream.topic, stream.corrections_topic, *stream.output_topics]) as bootstrap:
@@ -59,6 +61,17 @@ def command(
     labels = {topic: label for label, topic in stream.routes.items()} | {stream.review_topic: "for a person"}
     for topic in stream.output_topics:
         print(printable(f"{counts[topic]:7,}  {topic}  {labels.get(topic, 'unreadable')}"))
+
+
+def print_promise(manifest: Manifest) -> None:
+    target = f"{manifest.recipe['target_accuracy']:.0%}"
+    if manifest.review_below is None:
+        print(f"\nThis model cannot show that {target} of its dispatches are right, so a person gets all.")
+    else:
+        print(
+            f"\nSo that {target} of dispatches are right, a message goes to its department only at a "
+            f"confidence of {manifest.review_below:.2f} or more. The others go to review, for a person."
+        )
 
 
 def split_sample() -> tuple[list[Row], list[Row]]:

@@ -15,7 +15,10 @@ from pypinyin import lazy_pinyin
 from models.store.folder import ModelFolder
 from schemas.config import load_config, parse_config
 from schemas.errors import PaidanError
+from training.data.junk_labels import likely_junk
+from training.reading.row import excerpt
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile
+from worker.cli.terminal import printable
 from worker.kafka import topics
 
 HEADER = """\
@@ -44,12 +47,26 @@ def command(
     elif model:
         write_config(path, model, bootstrap, stream, topic)
         print(f"Wrote {path}.")
+        warn_of_junk(ModelFolder(model))
     if create_topics:
         config = load_config(path)
         for name in asyncio.run(topics.create_topics(config, partitions, replicas)):
             print(f"Created {name}")
         asyncio.run(topics.check_topics(config))
         print("The topics are ready.")
+
+
+def warn_of_junk(folder: ModelFolder) -> None:
+    """They keep their topics, since a small department is real, and reviewers must be able to choose it."""
+    manifest = folder.manifest()
+    junk = {label: rows for label, rows in likely_junk(manifest).items() if label not in manifest.register}
+    if junk:
+        named = excerpt(", ".join(f"{label} ({rows:,})" for label, rows in junk.items()), 300)
+        print(f"{len(junk):,} label(s) have few rows, or look like no department: {printable(named)}")
+        print(
+            "Each is given a topic. If it is a misspelling or junk, mend its rows "
+            "and train again, or change its route to another department's topic."
+        )
 
 
 def department_topics(labels: Iterable[str]) -> dict[str, str]:

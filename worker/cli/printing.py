@@ -13,6 +13,7 @@ from schemas.manifest import Metrics
 from schemas.stored import RunReport
 from worker.cli.terminal import printable
 
+EXIT_CODES = {"promoted": 0, "unchanged": 0, "refused": 3, "manual": 4}
 _HEADLINES = {
     "running": "The retraining is still running.",
     "promoted": "The gate promoted {}.",

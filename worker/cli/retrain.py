@@ -8,10 +8,8 @@ import typer
 from models.store.folder import this_user
 from schemas.config import load_config
 from worker.cli.options import DEFAULT_CONFIG, By, ConfigFile, StreamName
-from worker.cli.printing import print_run
+from worker.cli.printing import EXIT_CODES, print_run
 from worker.sidecar.launch import start_retraining
-
-EXIT_CODES = {"promoted": 0, "unchanged": 0, "refused": 3, "manual": 4}
 
 
 def command(

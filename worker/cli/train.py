@@ -14,7 +14,7 @@ from schemas.stored import RunReport
 from training.train import train
 from worker.cli.file_options import FORMATS, Departments, SkipBadRows, reads_files
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile, Device
-from worker.cli.printing import print_run
+from worker.cli.printing import EXIT_CODES, print_run
 from worker.cli.trained import print_trained
 from worker.stream.promotion import config_using, route_check, streams_of
 
@@ -69,6 +69,8 @@ def command(
     print_trained(manifest)
     if gate and (report := gate_trained(out, manifest, path, device)):
         print_run(report, out)
+        if report.outcome == "refused":
+            raise typer.Exit(EXIT_CODES["refused"])
 
 
 def gate_trained(folder: Path, manifest: Manifest, path: Path, device: Device) -> RunReport | None:

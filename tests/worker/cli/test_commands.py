@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource
 
 from schemas.config import load_config
 from scripts.deployment import PAIDAN, WorkerProcess, wait_for
+from tests.support import toy
 from tests.support.traffic import contents, record, route_all, traffic
 from worker.cli.demo import split_sample
 from worker.cli.init import department_topics
@@ -38,6 +39,13 @@ def test_topic_names_are_legal_and_never_collide():
         "🙂": "dept.label",
         "路" * 300: "dept." + ("lu-" * 300)[:200],
     }
+
+
+def test_init_names_the_labels_that_may_be_junk(train_toy, paidan):
+    odd = [{"text": "水库大坝出现裂缝", "label": "交通运书"}]
+    odd += [row | {"id": f"odd{n}", "label": "待定"} for n, row in enumerate(toy.rows(30, seed=1))]
+    shown = paidan("init", train_toy({"kind": "linear"}, toy.rows(200) + odd))
+    assert re.search(r"^2 label.*: 交通运书 \(1\), 待定 \(\d\d\)$", shown, re.MULTILINE)
 
 
 def test_init_send_worker_tail(bootstrap, model, paidan, tmp_path):
@@ -122,6 +130,9 @@ def test_the_demo_fills_the_departments_and_never_the_configured_broker(city, pa
     count = len(split_sample()[1])
     assert f"{count} of {count} messages arrived" in shown
     assert len(set(re.findall(r"^dept\.\S+", shown, re.MULTILINE))) == 7
+    dispatched = re.findall(r"^dept\.\S+ +sample-\S+ +\S+ ([\d.]+)", shown, re.MULTILINE)
+    assert min(map(float, dispatched)) >= float(re.search(r"confidence of ([\d.]+)", shown)[1]) > 0.6
+    assert count / 3 < len(dispatched) < count - 5
     assert not contents(city, city.stream.topic)
 
 

@@ -30,6 +30,16 @@ def test_check_train_and_evaluate_share_the_readers_flags(paidan, tmp_path):
     )
 
 
+def test_a_train_that_the_gate_refuses_exits_with_status_3(folder, paidan, tmp_path):
+    served, labels = ModelFolder(folder).current(), list(toy.TOPICS)
+    wrong = [row | {"label": labels[labels.index(row["label"]) - 1]} for row in toy.rows(300, seed=7)]
+    file = toy.write(tmp_path / "wrong.jsonl", [row | {"id": f"wrong{n}"} for n, row in enumerate(wrong)])
+    paidan("init", folder)
+    train = ["train", file, "--out", folder, "--recipe", "fast"]
+    assert "The gate refused" in paidan(*train, code=3, PAIDAN_GATE__MIN_ROWS="30")
+    assert ModelFolder(folder).current() == served
+
+
 def test_classify_reads_an_offices_table_and_writes_one(model, paidan, tmp_path):
     table = "案号,群众说,一级分类,二级分类\nA1,公交车总是不来，出租车司机拒载,甲,乙\nA2,,甲,乙\n"
     (tmp_path / "in.csv").write_text(table, encoding="gb18030")
