@@ -47,7 +47,7 @@ def count(texts: Sequence[str]) -> csr_array:
 
 
 def _tally(keys: Hashes) -> tuple[Hashes, NDArray[np.float32]]:
-    """Each key once, and how often it occurs. `np.unique` takes three times as long."""
+    """Each key once, and how often it occurs. Sorts in place, where `np.unique` would copy."""
     keys.sort()
     changes = np.ones(len(keys) + 1, bool)
     changes[1:-1] = keys[1:] != keys[:-1]

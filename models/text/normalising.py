@@ -40,7 +40,7 @@ def _table() -> NDArray[np.uint32]:
 
 
 def look_up(table: NDArray[Value], indices: NDArray[np.integer]) -> NDArray[Value]:
-    """For indices that are known to be in range. Checking them would take as long again."""
+    """For indices that are known to be in range. NumPy is slower when it checks them."""
     return table.take(indices, mode="wrap")
 
 
