@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
-from dateutil import parser  # type: ignore[import-untyped]
+from dateutil import parser
 
 _YEAR_FIRST = re.compile(r"(?:民[國国])?(\d{4}|1\d\d)\s*[-/.年]\s*(\d\d?)(?:\s*[-/.月]\s*(\d\d?))?(?!\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d|1\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d)")

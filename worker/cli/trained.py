@@ -10,14 +10,18 @@ from worker.cli.terminal import printable
 
 _ADVICE = {
     "tiny_labels": "{tiny:,} of the {labels:,} labels have fewer than {least} different messages, and hold "
-    "{tiny_rows:,} of the {rows:,} rows. Merge spellings and name parents in a register (`paidan departments "
-    "draft` proposes one), and train with --departments.",
+    "{tiny_rows:,} of the {rows:,} rows. {merging}",
     "latest_rows": "The rows as a whole would meet it, but the latest leave no room for further change. "
     "Look for departments whose name or duties have changed, and add recent rows.",
     "few_rows": "These rows are too few to show it. Label more messages, and train again.",
     "mistakes": "Even the surest answers are wrong too often. `paidan check` finds labels that overlap and "
     "rows that may be mislabelled.",
 }
+_WITHOUT_REGISTER = (
+    "Merge spellings and name parents in a register (`paidan departments draft` proposes one), "
+    "and train with --departments."
+)
+_WITH_REGISTER = "Label more messages, or make small units aliases of their parents in the register."
 
 
 def print_trained(manifest: Manifest) -> None:
@@ -36,6 +40,7 @@ def _obstacle(manifest: Manifest, evidence: ThresholdEvidence) -> list[str]:
         tiny=len(tiny),
         labels=len(manifest.labels),
         least=LEAST_EVIDENCE,
+        merging=_WITH_REGISTER if manifest.register else _WITHOUT_REGISTER,
         tiny_rows=sum(manifest.label_rows[label] for label in tiny),
         rows=sum(manifest.label_rows.values()),
     )
