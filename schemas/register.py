@@ -99,6 +99,11 @@ class Register(msgspec.Struct, frozen=True, dict=True):
         """Whether the label is that unit or under it, so that a dispatch to the unit is right."""
         return self.name(unit) in (self.name(label), *self.ancestors(label))
 
+    def labels(self) -> set[str]:
+        """The units that a model learns even with no rows. A parent with no duties only groups its units."""
+        parents = {self.parent(unit.name) for unit in self}
+        return {unit.name for unit in self if not unit.manual and (unit.duties or unit.name not in parents)}
+
     def manual(self, label: str) -> bool:
         return self.unit(label).manual
 

@@ -2,13 +2,14 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.model import Model, Prediction
 from models.runtimes import Hardware
@@ -35,6 +36,8 @@ class Job:
     unseen_texts: list[Message]
     hardware: Hardware
     scratch: Path
+    weights: NDArray[np.float64]  # of each row: 1, unless it stands in for the rows that a unit lacks
+    phrase_indices: Indices  # rows that are the register's words, and no citizen's
     register: Register = NO_REGISTER
     stage: str = "final"  # any other fits a model that is only wanted for its predictions
     facts: dict[Path, dict[str, Any]] = field(default_factory=dict)
@@ -54,6 +57,8 @@ class Job:
             unseen_texts=split.rows[calibration].messages,
             hardware=hardware,
             scratch=scratch,
+            weights=np.ones(len(split.rows)),
+            phrase_indices=np.empty(0, np.int64),
             register=split.register,
         )
 
@@ -77,6 +82,12 @@ class Job:
     @property
     def final(self) -> bool:
         return self.stage == "final"
+
+    def sampled_by_weight(self) -> Self:
+        """For a member that cannot weigh rows: a fitting row's weight becomes its chance of being kept."""
+        chance = np.random.default_rng(self.recipe.seed).random(len(self.rows))
+        kept = (chance < self.weights)[self.fitting_indices]
+        return replace(self, fitting_indices=self.fitting_indices[kept])
 
     def calibration_folds(self, indices: Indices) -> Folds:
         """Folds of `rows[indices]` that hold out the calibration rows: just one, unless cross-validating."""

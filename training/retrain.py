@@ -95,13 +95,15 @@ def _mixed(
 ) -> Mix:
     stream, register = routes.stream, routes.register
     folder = ModelFolder(stream.model)
-    if not (originals := [row for row in RowStore(folder).load(current.version) if row.origin == "file"]):
+    originals = [row for row in RowStore(folder).load(current.version) if row.origin == "file"]
+    began_with_a_register = current.register and folder.rows_path(current.version).exists()
+    if not originals and not began_with_a_register:
         raise PaidanError(
             f"{folder.rows_path(current.version)} is missing or empty. Copy it along with the version, "
             f"or train once more from the original files with: paidan train FILE --out {folder.path}"
         )
     fields = sorted(recipe.required_fields | current.required_fields)
-    if not any(row.message.has(fields) for row in originals):
+    if originals and not any(row.message.has(fields) for row in originals):
         raise PaidanError(
             f"The recipe reads {', '.join(fields)}, which the stored rows lack. "
             f"Train once with it from the original files: paidan train FILE --recipe NAME --out {folder.path}"

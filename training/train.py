@@ -6,6 +6,7 @@ from pathlib import Path
 
 from models.runtimes import Device
 from models.store.folder import ModelFolder
+from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Manifest
 from training.data.fields import check_fields
@@ -38,6 +39,11 @@ def train(
     folder = ModelFolder(out)
     register = read_register(departments) if departments else folder.register()
     given = time.time() if departments else 0
+    if not files and (not departments or len(register.labels()) < 2):
+        raise PaidanError(
+            "There is nothing to learn the departments from. Give labelled files, or a register of at least "
+            "two departments that are not manual: paidan train --departments REGISTER --unlabelled FILE"
+        )
     extra_fields = sorted({*settings.extra_fields, *folder.extra_fields()})
     found = read_files(files, unlabelled, layout, skip_bad_rows)
     upgrade_folder(folder)

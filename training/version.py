@@ -29,6 +29,7 @@ from training.data.folds import Indices
 from training.data.shares import Split, TrainingData, split_rows
 from training.data.split import Dataset
 from training.evaluation.metrics import score
+from training.guessing.stand_ins import with_stand_ins
 from training.job import Job
 from training.members.scope import add_scope
 from training.progress import predict
@@ -60,7 +61,7 @@ def train_version(
     with workspace(folder, run) as unfinished:
         staged = unfinished / "version"
         job = Job.of(split, recipe, Hardware(device), unfinished / "scratch")
-        job = with_cross_validation(job, split.representative)
+        job = with_cross_validation(with_stand_ins(job), split.representative)
         extra_folds = predict_extra_folds(job, split.representative, staged / "model")
         calibrated = self_train(job, staged / "model")
         calibrated = add_scope(job, calibrated, staged / "model")
@@ -124,7 +125,7 @@ def _set_thresholds(
     held_out = HeldOut.of([each for each, _ in scored], split.rows.targets[rows], hierarchy, split.days[rows])
     unproven = unproven_units(learnt.targets, learnt.groups, hierarchy)
     thresholds = fit_thresholds(held_out, hierarchy.units, unproven, target)
-    tiny_share = float(np.isin(hierarchy.labels, unproven)[learnt.targets].mean())
+    tiny_share = float(np.isin(hierarchy.labels, unproven)[learnt.targets].sum() / max(len(learnt), 1))
     return thresholds, threshold_evidence(held_out, hierarchy.units, thresholds, target, tiny_share)
 
 

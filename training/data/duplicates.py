@@ -38,6 +38,8 @@ def signature(message: Message) -> NDArray[np.uint32]:
 
 def near_duplicate_groups(messages: Sequence[Message]) -> NDArray[np.int32]:
     """A group number for each message."""
+    if not messages:
+        return np.empty(0, np.int32)
     signatures = np.stack([signature(message) for message in messages])
     links = []
     for band in np.split(signatures, BANDS, axis=1):

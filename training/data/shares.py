@@ -85,9 +85,13 @@ class Split:
 def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -> Split:
     """Nothing is learnt from a near-duplicate of a row that this version or an earlier one holds out."""
     labelled = [*data.labelled, *data.fit_only]
-    labels, targets = np.unique(np.array([row.label for row in labelled], dtype=object), return_inverse=True)
+    registered = data.register.labels()
+    labels = sorted({row.label for row in labelled} | registered)
+    position = {label: target for target, label in enumerate(labels)}
     messages = [*(row.message for row in labelled), *data.unlabelled]
-    targets = np.concatenate([targets, np.full(len(data.unlabelled), NO_LABEL)])
+    targets = np.array(
+        [position[row.label] for row in labelled] + [NO_LABEL] * len(data.unlabelled), np.int64
+    )
     rows = Dataset(messages, targets, near_duplicate_groups(messages))
     digests = np.array([digest(message) for message in messages])
     sample, fit_only, unlabelled = np.split(np.arange(len(rows)), [len(data.labelled), len(labelled)])
@@ -97,11 +101,11 @@ def split_rows(data: TrainingData, folder: ModelFolder, by_date: bool = False) -
     shares = np.full(len(rows), "", dtype=object)
     audited = {digest(row.message) for row in data.labelled if row.audited}
     shares[sample] = assign_shares(rows[sample], digests[sample].tolist(), earlier, by_date, audited)
-    held_out_before = [earlier.get(name, "fitting") != "fitting" for name in digests.tolist()]
+    held_out_before = np.array([earlier.get(name, "fitting") != "fitting" for name in digests.tolist()], bool)
     held_out = (shares == "calibration") | (shares == "gate") | held_out_before
     would_leak = np.isin(rows.groups, rows.groups[held_out])
     shares[fit_only[~would_leak[fit_only]]] = "fitting"
-    if len(set(targets[shares == "fitting"])) < 2:
+    if len({labels[target] for target in targets[shares == "fitting"]} | registered) < 2:
         raise PaidanError("The rows to fit on have fewer than two labels. Add rows from other departments.")
 
     known = would_leak | np.isin(rows.groups, rows.groups[targets != NO_LABEL])

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from models.loading import MemberCard
 from models.model import Prediction
 from models.store.files import write_json
-from schemas.recipe import EnsembleSettings, MemberSettings
+from schemas.recipe import EnsembleSettings, LinearSettings, MemberSettings
 from training.calibration.confidence import fit_pool, fit_with_prior
 from training.data.sampling import reservoir_sample
 from training.job import Job
@@ -22,6 +22,8 @@ def fit_member(settings: MemberSettings, job: Job, folder: Path) -> Prediction:
     job.note(folder, kind=kind)
     fit = resolve_name(f"{__name__}.{kind}:fit")
     targets = job.calibration.targets
+    if not isinstance(settings, EnsembleSettings | LinearSettings):
+        job = job.sampled_by_weight()
     if isinstance(settings, EnsembleSettings):  # its members are sampled, and its combiner calibrates
         prediction, card = fit(settings, job, folder), MemberCard(kind)
     elif job.recipe.balance:

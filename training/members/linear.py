@@ -21,7 +21,8 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     calibration_only = np.setdiff1d(job.calibration_indices, job.fitting_indices)
     indices = np.concatenate([job.fitting_indices, calibration_only])
     rows, folds = job.rows[indices], job.calibration_folds(indices)
-    fitter = SvmFitter(settings, rows, job.unlabelled.messages, len(job.labels), job.recipe.seed)
+    unlabelled, weights = job.unlabelled.messages, job.weights[indices]
+    fitter = SvmFitter(settings, rows, unlabelled, len(job.labels), job.recipe.seed, weights)
     probabilities = from_margins(folds.predict(fitter.scores, len(job.labels)))
     if places := fit_places(job.register, job.labels, job.calibration, probabilities):
         probabilities = places(probabilities, job.calibration.messages)
@@ -29,8 +30,10 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     # A model that labels unlabelled messages must not see those rows, or they would leak through its labels.
     served = np.flatnonzero(np.isin(indices, indices if job.final else job.fitting_indices))
     scope, off_topic = None, np.zeros(len(rows), bool)
-    if settings.off_topic_share:
-        scope, off_topic = fit_scope(fitter.counts["all"][: len(rows)], rows.groups, settings.off_topic_share)
+    messages = np.flatnonzero(~np.isin(indices, job.phrase_indices))
+    if settings.off_topic_share and len(messages):
+        counts, groups = fitter.counts["all"][messages], rows.groups[messages]
+        scope, off_topic[messages] = fit_scope(counts, groups, settings.off_topic_share)
     card = LinearCard(one_against_rest=True, fields=settings.fields, places=places)
     Linear(*fitter.blocks(served), scope, card).save(folder)
     return Prediction.of(probabilities, "fast", off_topic[folds.held_out])

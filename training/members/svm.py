@@ -31,8 +31,15 @@ _FIELDS_WEIGHT = 0.5
 
 class SvmFitter:
     def __init__(
-        self, settings: LinearSettings, rows: Dataset, unlabelled: Sequence[Message], labels: int, seed: int
+        self,
+        settings: LinearSettings,
+        rows: Dataset,
+        unlabelled: Sequence[Message],
+        labels: int,
+        seed: int,
+        row_weights: NDArray[np.float64] | None = None,
     ) -> None:
+        self._row_weights = np.ones(len(rows)) if row_weights is None else row_weights
         self._settings, self._targets, self._labels, self._seed = settings, rows.targets, labels, seed
         self._emphasis = {"all": 1.0, "title": settings.title_weight, "fields": _FIELDS_WEIGHT}
         unlabelled = unlabelled[:: len(unlabelled) // _MOST_UNLABELLED + 1] if settings.topics else []
@@ -87,20 +94,20 @@ class SvmFitter:
         return hstack(blocks, format="csr")
 
     def _fit(self, scales: dict[str, Floats], fitted: Indices) -> tuple[Floats, Floats]:
-        features, targets = self._features(scales, fitted), self._targets[fitted]
+        features = self._features(scales, fitted)
         if not len(self._unlabelled):
-            return self._fit_svm(features, targets)
+            return self._fit_svm(features, fitted)
         # Found again for each fit, because the scales depend on the labels of the fitted rows.
         everything = self._features(scales, np.arange(len(self._targets) + len(self._unlabelled)))
         topics = _topics(everything, self._settings.topics, self._seed)
         with_topics = hstack([features, csr_array(features @ topics)], format="csr")
-        weights, bias = self._fit_svm(with_topics, targets)
+        weights, bias = self._fit_svm(with_topics, fitted)
         return weights[: len(topics)] + topics @ weights[len(topics) :], bias
 
-    def _fit_svm(self, features: csr_array, targets: NDArray[np.int64]) -> tuple[Floats, Floats]:
+    def _fit_svm(self, features: csr_array, fitted: Indices) -> tuple[Floats, Floats]:
         c = _C if self._settings.c == "auto" else self._settings.c
         svm = LinearSVC(C=c, tol=0.1, dual=True, random_state=self._seed)
-        svm.fit(features, targets)
+        svm.fit(features, self._targets[fitted], self._row_weights[fitted])
         # With two classes, scikit-learn keeps one column: the second class against the first.
         signs = np.array([-1, 1] if len(svm.classes_) == 2 else 1, np.float32)
         weights = np.zeros((features.shape[1], self._labels), np.float32)

@@ -69,7 +69,7 @@ def _labels(
     originals: Sequence[StoredRow], people: Sequence[StoredRow], routes: Routes, least: int
 ) -> tuple[set[str], list[Translatable]]:
     """A label that only people have given becomes a department once it has a route and enough rows."""
-    known = {unit for unit, _ in _taught(originals, routes.register)}
+    known = {unit for unit, _ in _taught(originals, routes.register)} | routes.register.labels()
     labels, notes = set(known), []
     given = Counter(unit for unit, _ in _taught(people, routes.register))
     for label, count in sorted(given.items()):

@@ -21,8 +21,11 @@ from worker.stream.promotion import config_using, route_check, streams_of
 
 @reads_files(labels=True)
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Labelled {FORMATS}.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to add a version to.")],
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE...]", help=f"Labelled {FORMATS}. With --departments, none is needed."),
+    ] = None,
     recipe: Annotated[
         str,
         typer.Option(
@@ -53,7 +56,7 @@ def command(
     layout: Layout = AUTOMATIC,
 ) -> None:
     manifest = train(
-        files,
+        files or [],
         out,
         recipe,
         unlabelled=unlabelled or [],

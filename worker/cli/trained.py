@@ -28,7 +28,12 @@ def print_trained(manifest: Manifest) -> None:
     print(f"Trained version {manifest.version} ({manifest.recipe_name}, {len(manifest.labels)} labels).")
     for share, metrics in manifest.metrics.items():
         print(f"  {share.capitalize()}, {headline(metrics)}")
-    if evidence := manifest.threshold_evidence:
+    if not any(manifest.label_rows.values()):
+        print(
+            "With no labelled rows, every message will go to review, with candidates from the register. "
+            "Dispatch starts once retraining has enough reviews and audits to prove the target."
+        )
+    elif evidence := manifest.threshold_evidence:
         lines = _obstacle(manifest, evidence) if evidence.obstacle else _held_back(manifest, evidence)
         for line in lines:
             print(printable(line))

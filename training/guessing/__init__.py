@@ -1,0 +1,1 @@
+"""Stands in for the rows that a unit lacks, with the register and unlabelled messages."""
