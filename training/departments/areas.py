@@ -9,6 +9,7 @@ from typing import NamedTuple
 from models.text.simplified import to_simplified
 
 PROVINCE, CITY, COUNTY, TOWN = range(4)
+MANY_LABELS = 10
 _LEVELS = {
     PROVINCE: "省|自治区",
     CITY: "市|自治州|盟|地区",
@@ -17,7 +18,7 @@ _LEVELS = {
 }
 _SUFFIX = "|".join(_LEVELS.values())
 # Words that only end as an area does, and words that show an office's own name has begun.
-_NO_AREA = re.compile("(?:[城都超集]市|[小社景片库校]区|城乡|[乡村]镇|..城镇)$|[局委办厅处]|公司|中心")
+_NO_AREA = re.compile("(?:[城都超集]市|[小社景片库校]区|城乡|[乡村]镇|..城镇)$|[局委办厅处队]|公司|中心")
 _NAMED = re.compile(rf"([一-鿿]{{2,9}}?)(?!市场|乡村|乡镇|区域)({_SUFFIX})(?:[(（]([一-鿿]+区)[)）])?")
 _SHORT = re.compile("([东西南北中郊矿城](?=区)|[一-鿿](?=县))(区|县)")  # 东区, 沛县
 # 市教育局 leaves its city unnamed. 市场监管局, 市政局 and 市民热线 only start with that character.
@@ -68,7 +69,7 @@ class Gazetteer:
         prefixes = {label: prefix for label in labels if (prefix := self.prefix(label)).areas}
 
         first = Counter(prefix.areas[0] for prefix in prefixes.values())
-        lesser = _lesser_cities(prefixes)
+        lesser = _lesser_cities(prefixes, first)
         self._main = {area for level in (PROVINCE, CITY) if (area := _main_area(first, level, lesser))}
         self._home = Area("", "市")
         scopes = Counter(self.scope(prefix.areas)[0] for prefix in prefixes.values())
@@ -119,9 +120,8 @@ class Gazetteer:
             return Area(found[1], found[2]), found.end(), ""
         known = next((area for stem, area in self._by_stem.items() if text.startswith(stem, at)), None)
         if (found := _NAMED.match(text, at)) and not _NO_AREA.search(found[1] + found[2]):
-            starts_with_city = (
-                known and known.level < COUNTY and len(found[1]) > len(known.stem) + 1
-            )  # 商洛高新区
+            # 商洛高新区 is two areas.
+            starts_with_city = known and known.level < COUNTY and len(found[1]) > len(known.stem) + 1
             if not (first and starts_with_city):
                 return Area(found[1], found[2]), found.end(), found[3] or ""
         if known is None:
@@ -129,7 +129,7 @@ class Gazetteer:
         return known, at + len(known.stem), ""  # 商洛供电局 leaves out the 市
 
 
-def _lesser_cities(prefixes: dict[str, Prefix]) -> set[Area]:
+def _lesser_cities(prefixes: dict[str, Prefix], first: Counter[Area]) -> set[Area]:
     """Counties that are called 市: they follow another city, or their government answers as others do."""
     inner = {b for prefix in prefixes.values() for a, b in pairwise(prefix.areas) if a.level == b.level}
     governments = {
@@ -137,7 +137,11 @@ def _lesser_cities(prefixes: dict[str, Prefix]) -> set[Area]:
         for label, prefix in prefixes.items()
         if len(prefix.areas) == 1 and re.fullmatch("(?:(?:人民)?政府(?:办|办公室)?)?", label[prefix.length :])
     }
-    return inner | (governments if len({area for area in governments if area.stem}) > 1 else set())
+    ranked = sorted((area for area in governments if area.stem), key=lambda area: -first[area])
+    if len(ranked) < 2:
+        return inner
+    stands_out = first[ranked[0]] >= max(MANY_LABELS, 2 * first[ranked[1]])  # as only the main city can
+    return inner.union(ranked[1:] if stands_out else ranked)
 
 
 def _main_area(first: Counter[Area], level: int, lesser: set[Area]) -> Area | None:

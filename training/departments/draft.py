@@ -32,12 +32,10 @@ def draft(history: Mapping[str, Days]) -> Draft:
     for unit in evidence.values():
         tree.add(unit.label, unit.name, aliases=tuple(unit.rows)[1:])
     register = Register((*tree.departments.values(), *map(Department, apart)))
-    order = {
-        name: place for place, name in enumerate(dict.fromkeys(register.top(unit.name) for unit in register))
-    }
-    listed = sorted(
-        register, key=lambda unit: (order[register.top(unit.name)], register.line(unit.name)[::-1])
-    )
+    tops = list(dict.fromkeys(register.top(unit.name) for unit in register))  # by their largest unit
+    lines = [register.line(unit.name)[::-1] for unit in register]
+    lines.sort(key=lambda line: (tops.index(line[0]), line))
+    listed = [register.unit(line[-1]) for line in lines]
     return Draft(Register(tuple(listed)), evidence)
 
 
@@ -50,7 +48,10 @@ class _Tree:
         self.departments: dict[str, Department] = {}
 
     def add(self, label: str, name: OfficeName, aliases: tuple[str, ...] = ()) -> None:
-        self.departments[label] = Department(label, self._parent(label, name), aliases, self._places(name))
+        parent = self._parent(label, name)  # in a garbled name, it can be the unit itself
+        self.departments[label] = Department(
+            label, None if parent == label else parent, aliases, self._places(name)
+        )
 
     def _parent(self, label: str, name: OfficeName) -> str | None:
         if len(name.counties) == 1 and self._gazetteer.is_home(name.scope) and name.kind in _BRANCHES:
@@ -61,13 +62,11 @@ class _Tree:
             return next(known, None) or (None if self._find(heads[-1]) else self._unit(heads[-1]))
         depth = len(name.prefix.areas) - (0 if name.body else 1)
         areas = name.prefix.areas[:depth]
-        if (
-            not areas
-            or (name.body and not name.kind)
-            or self._gazetteer.is_home(self._gazetteer.scope(areas))
-        ):
+        if not areas or self._gazetteer.is_home(self._gazetteer.scope(areas)):
             return None
-        return self._unit(_government(name.label[: name.prefix.ends[depth - 1]], areas[-1]))
+        government = _government(name.label[: name.prefix.ends[depth - 1]], areas[-1])
+        # A subject such as 住宅区物业 is no sign that there is an area called 住宅区.
+        return self._unit(government) if name.kind or not name.body else self._find(government)
 
     def _places(self, name: OfficeName) -> tuple[str, ...]:
         if name.body or self._gazetteer.is_home(name.scope):
@@ -102,20 +101,17 @@ def _government(written: str, area: Area) -> str:
 
 
 def write_draft(found: Draft, out: Path) -> None:
-    rows: list[list[Cell]] = []
-    for each in found.register:
-        cells: list[Cell] = [
-            each.name,
-            each.parent or "",
-            "；".join(each.aliases),
-            "；".join(each.places),
-            "",
-            "",
-        ]
-        unit = found.evidence.get(each.name)
-        first, last = (unit.days[0], unit.days[-1]) if unit and unit.days else ("", "")
-        rows.append(
-            [*cells, unit.size if unit else 0, str(first), str(last), "; ".join(unit.notes if unit else ())]
-        )
+    rows = [[*_proposal(unit), *_evidence(found.evidence.get(unit.name))] for unit in found.register]
     with whole_file(out, being_read=Path()) as partial:
         WRITERS[out.suffix.lower()](Table(HEADER, rows, len(rows)), partial)
+
+
+def _proposal(unit: Department) -> list[Cell]:
+    return [unit.name, unit.parent or "", "；".join(unit.aliases), "；".join(unit.places), "", ""]
+
+
+def _evidence(unit: Unit | None) -> list[Cell]:
+    if unit is None:
+        return [0, "", "", "Added as a parent"]
+    first, last = (str(unit.days[0]), str(unit.days[-1])) if unit.days else ("", "")
+    return [unit.size, first, last, "; ".join(unit.notes)]

@@ -136,6 +136,8 @@ class _RowParser:
         cells += [""] * (self._width - len(cells))
         called = self.table.columns.called
         title, text = _joined(cells, self._titles), _joined(cells, self._texts)
+        if not (text.strip() or self._titles):
+            return bad(f"{called('text')} is missing or blank")
         if not (text.strip() or title.strip()):
             return bad(f"{called('text')} and {called('title')} are both missing or blank")
         if not _ERRORS.isdisjoint([cells[place] for place in self._texts]):

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from training.departments.draft import draft, write_draft
@@ -74,6 +74,11 @@ def test_a_county_that_is_called_a_city_does_not_pass_for_the_city():
     ]
 
 
+def test_the_main_city_stays_so_when_its_government_replies_too():
+    bureaus = [f"南阳市{duty}局" for duty in ["教育", "水利", "民政", "司法", "商务", "体育"]]
+    assert draft(undated("南阳市政府办", "市教育局", *bureaus)).register.line("市教育局") == ["南阳市教育局"]
+
+
 def test_a_countys_own_hotline_has_its_bureaus_and_towns_at_the_top():
     labels = [
         "唐河县教育局",
@@ -97,13 +102,18 @@ def test_a_countys_own_hotline_has_its_bureaus_and_towns_at_the_top():
         ["社旗县赊店镇卫生院", "社旗县赊店镇人民政府", "社旗县人民政府"],
         ["市公安局宛城分局", "宛城区人民政府"],
         ["南阳市财政局国库科", "南阳市财政局"],
-        ["高雄市政府工務局養護工程處", "高雄市政府工務局"],
+        ["唐河县总工会", "唐河县人民政府"],
         ["房地产市场"],
         ["住宅区物业"],
     ],
 )
 def test_parents_come_from_the_name_and_are_added_where_no_row_has_them(line):
-    assert draft(undated(line[0])).register.line(line[0])[: 2 if "高雄" in line[0] else None] == line
+    assert draft(undated(line[0])).register.line(line[0]) == line
+
+
+def test_a_division_is_under_its_bureau_in_traditional_characters_too():
+    register = draft({"高雄市政府工務局養護工程處": [None]}).register
+    assert register.ancestors("高雄市政府工務局養護工程處") == ["高雄市政府工務局"]
 
 
 def test_a_government_answers_for_its_area_in_the_characters_that_it_uses():
@@ -175,6 +185,7 @@ def test_two_counties_are_never_one_unit(drawn):
 @given(
     st.lists(st.text("市县区镇局办处科政府商南 ；（）1", min_size=1, max_size=9).map(str.strip).filter(bool))
 )
+@example(["市县县局办"])
 def test_any_labels_make_a_register_that_lists_them_all(labels):
     register = draft({label: [None] for label in labels}).register
     assert all(label in register for label in labels)

@@ -53,6 +53,7 @@ def test_a_register_reads_the_same_in_each_form_and_language(tmp_path, name, tex
         ("甲,,乙,\n乙,,,", "乙 is an alias of 甲, and also has a row"),
         ("甲,,,\n甲,,,", "甲 has two rows"),
         ("甲,乙；丙,,", "row 2: 甲 has 2 parents"),
+        ("甲,,,\n,甲,,", "row 3: 'name' is missing or blank"),
         ("甲,,,maybe", "row 2: manual is 'maybe'"),
     ],
 )

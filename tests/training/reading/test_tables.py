@@ -256,7 +256,7 @@ def test_a_cell_of_lines_with_commas_is_not_taken_for_swallowed_rows(save):
         ("id,text,label\n4301002019000000000,a,b\n4301002019000000000,c,b\n", "row 3: .*rounded"),
         ("标题,内容,类别\n停水,#NAME?,水务\n", "'内容' holds a spreadsheet error"),
         ("内容,一级标签\n停水,水务\n\n停电,#N/A\n", "row 4: '一级标签' is blank.*--skip-bad-rows"),
-        ("id,text,label\n1,,b\n", "row 2: 'text' and 'title' are both missing"),
+        ("id,text,label\n1,,b\n", "row 2: 'text' is missing"),
         (f"text,label\n{'长' * (MAX_INPUT_BYTES // 3)},b\n", "row 2: the row is over the limit"),
         ("内容,详情,类别\na,b,c\n", "'内容', '详情' could be the text"),
         ("内容,类别\n停水,水务\n类别,内容\n水务,停水\n", "row 3: a second table begins"),
@@ -284,7 +284,7 @@ def test_skipped_rows_are_counted_by_reason(save, said):
     path = save(f"内容,类别\n停水,水务\n停电,\n停气,\n,水务\n{'长' * 200_000},水务\n")
     assert [row.line for row in read_whole(path, skip_bad_rows=True, labelled=True)] == [2, 6]
     assert "2 where '类别' is blank" in said.text
-    assert "1 where '内容' and 'title' are both missing" in said.text
+    assert "1 where '内容' is missing" in said.text
 
 
 def test_an_encoding_that_shows_only_late_in_the_file_is_an_error_that_a_flag_mends(save):

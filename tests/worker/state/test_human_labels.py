@@ -8,6 +8,7 @@ import time
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
 from schemas.corrections import correct
+from schemas.register import Department, Register
 from schemas.stored import Comparison, Mistake, RunReport, Scores
 from scripts.audit import read_topics
 from tests.support import toy
@@ -30,6 +31,16 @@ def wipe(town):
 
 def collect(town, records):
     with_redis(town, lambda *args: Collector(*args).collect([(time.time(), each) for each in records]))
+
+
+def test_a_dispatch_under_a_former_name_or_to_the_parent_is_no_mistake(town):
+    town.create()
+    units = Department("交通局", aliases=(ROADS,)), Department("公交科", parent="交通局")
+    ModelFolder(town.stream.model).apply_register(Register(units))
+    records = [decided(row | {"label": ROADS}) for row in toy.rows(3)]
+    send_corrections(town, map(correct, records, ["li"] * 3, ["交通局", "公交科", AIR]))
+    pool = pool_of(town)
+    assert (pool["recent"]["corrected"], pool["unknown_labels"]) == (1, {})
 
 
 def test_the_latest_wins_an_unknown_label_is_reported_and_the_topic_rebuilds_them(town):
