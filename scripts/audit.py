@@ -4,11 +4,12 @@ It reads with librdkafka and the standard JSON parser, so it shares no client or
 """
 
 import json
+import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -48,13 +49,15 @@ def read_topics(bootstrap: str, topics: Iterable[str]) -> Iterator[Message]:
 
 @dataclass
 class Audit:
-    lost: set[str]  # sent, and found nowhere
-    strangers: set[str]  # found, and never sent
-    scattered: set[str]  # found in more than one topic
-    duplicates: int
-    topics: dict[str, str]  # by id
-    labels: dict[str, str]  # by id, for routed records
-    causes: dict[str, str]  # by id, for dead letters
+    lost: set[str] = field(default_factory=set)  # sent, and now held by no topic, though not closed
+    strangers: set[str] = field(default_factory=set)  # found, and never sent
+    scattered: set[str] = field(default_factory=set)  # held by more than one topic
+    duplicates: int = 0
+    # By id:
+    topics: dict[str, str] = field(default_factory=dict)  # where it was sent first
+    times: dict[str, float] = field(default_factory=dict)  # and when
+    labels: dict[str, str] = field(default_factory=dict)  # for routed records, after any corrections
+    causes: dict[str, str] = field(default_factory=dict)  # for dead letters
 
     @property
     def faults(self) -> dict[str, list[str]]:
@@ -64,23 +67,31 @@ class Audit:
 
 
 def audit(bootstrap: str, topics: Iterable[str], sent: Iterable[str]) -> Audit:
-    """`topics` is a stream's `output_topics`. Copies that rules make are not counted."""
-    found = Audit(set(), set(), set(), 0, {}, {}, {})
-    arrivals: Counter[str] = Counter()
+    """`topics` is a stream's `output_topics`. Copies that rules make are not counted.
+
+    A topic holds a message unless the highest revision that it has is a withdrawal.
+    """
+    found, closed = Audit(), set()
+    revisions: dict[tuple[str, str], dict[int, bool]] = defaultdict(dict)  # by id and topic: is it withdrawn?
+    latest: dict[str, int] = {}
     for record in read_topics(bootstrap, topics):
-        headers = dict(record.headers() or ())
+        headers, topic = dict(record.headers() or ()), sys.intern(record.topic())
         if "paidan-cause" in headers:
-            id = headers["paidan-id"].decode()
-            found.causes[id] = headers["paidan-cause"].decode()
+            routed = {"id": headers["paidan-id"].decode(), "revision": 0}
+            found.causes[routed["id"]] = headers["paidan-cause"].decode()
         elif (routed := json.loads(record.value())).get("copy"):
             continue
-        else:
-            id = routed["id"]
-            found.labels[id] = routed["label"]
-        arrivals[id] += 1
-        if found.topics.setdefault(id, record.topic()) != record.topic():
-            found.scattered.add(id)
+        id, revision = routed["id"], routed["revision"]
+        found.duplicates += revision in revisions[id, topic] if revision else id in found.topics
+        revisions[id, topic][revision] = routed.get("withdrawn", False)
+        if not revision and id not in found.topics:
+            found.topics[id], found.times[id] = topic, record.timestamp()[1] / 1000
+        if "label" in routed and revision >= latest.get(id, 0):
+            found.labels[id], latest[id] = routed["label"], revision
+        if routed.get("closed"):
+            closed.add(id)
+    holders = Counter(id for (id, _), withdrawn in revisions.items() if not withdrawn[max(withdrawn)])
     sent = set(sent)
-    found.lost, found.strangers = sent - arrivals.keys(), arrivals.keys() - sent
-    found.duplicates = arrivals.total() - len(arrivals)
+    found.lost, found.strangers = sent - holders.keys() - closed, found.topics.keys() - sent
+    found.scattered = {id for id, count in holders.items() if count > 1}
     return found

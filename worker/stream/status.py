@@ -39,7 +39,7 @@ async def stream_status(config: Config, name: str) -> StreamStatus:
         lag=backlog.lag,
         oldest_waiting_seconds=round(oldest_age(waiting), 1),
         expired=backlog.expired,
-        corrupt=[each.place for each in waiting if isinstance(each, CorruptBatch)],
+        corrupt=sorted(each.place for each in waiting if isinstance(each, CorruptBatch)),
         current_version=ModelFolder(stream.model).manifest().version,
         committed_versions=backlog.versions,
         dead_letters=dict(causes),

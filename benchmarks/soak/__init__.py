@@ -1,0 +1,1 @@
+"""Messages and corrections through three brokers, under random faults. See `__main__`."""
