@@ -70,7 +70,7 @@ async def _take_over(
 def _refuse_strangers(readers: Mapping[str, Commits], group: str, topic: str) -> None:
     """Under another kafka.group, it may be this installation or a second one. Only the operator knows."""
     for other, commits in readers.items():
-        if other != group and any(VERSION.fullmatch(commit.metadata or "") for commit in commits.values()):
+        if other != group and any(VERSION.match(commit.metadata or "") for commit in commits.values()):
             raise PaidanError(
                 f"paidan has already read {topic} as the group {other}. Say where {group} is to start: "
                 f"`kafka-consumer-groups.sh --group {group} --topic {topic} --reset-offsets --execute`, "
