@@ -13,7 +13,7 @@ from models.naming import Naming, relabelled
 from models.phrases import telling_phrases
 from models.runtimes import Device, Hardware
 from models.store.folder import ModelFolder
-from models.text.masking import masked
+from models.text.masking import masked, masked_except_names
 from schemas.manifest import Manifest
 from schemas.message import Decision, Message, Phrase
 from schemas.register import Register
@@ -67,8 +67,8 @@ class Classifier:
     def decide(self, messages: Sequence[Message]) -> list[Decision]:
         if not messages:
             return []
-        prediction = self.naming.by_unit(self.model.predict([masked(message) for message in messages]))
-        decided = self._rule.decisions(prediction)
+        prediction = self.model.predict([masked_except_names(message) for message in messages])
+        decided = self._rule.decisions(self.naming.by_unit(prediction))
         return [self._finished(*pair) for pair in zip(messages, decided, strict=True)]
 
     def _finished(self, message: Message, decision: Decision) -> Decision:

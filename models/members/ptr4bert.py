@@ -20,6 +20,7 @@ from models.runtimes import Hardware, Summariser
 from models.runtimes.reference import check_against_fp32
 from models.store.files import read_json
 from models.text.clauses import ClausePicker
+from models.text.masking import masked
 from models.text.tokens import Tokens, Vocabulary
 from schemas.message import Message
 
@@ -97,7 +98,7 @@ class Ptr4Bert:
         return cls(folder, hardware)
 
     def predict(self, messages: Sequence[Message]) -> Prediction:
-        summarised = self.reader.summarise(messages)
+        summarised = self.reader.summarise([*map(masked, messages)])  # or a summary could repeat a name
         logits = self.network([self.reader.compose(each, self.picker) for each in summarised])
         return replace(Prediction.of(softmax(logits)), summaries=[each.summary_text for each in summarised])
 

@@ -4,6 +4,8 @@ Most messages need neither. One pass over a message tells which rules may apply,
 """
 
 import re
+from collections.abc import Sequence
+from functools import cached_property
 
 import re2
 
@@ -19,51 +21,57 @@ from schemas.message import Message
 PLACEHOLDERS = (NUMBER, EMAIL, NAME, FLAT, PLATE, ACCOUNT)
 CUT = "[…]"
 
-_RULES = [*NUMBER_RULES, *BELONGING_RULES, *NAME_RULES]
-_UNCLEAN = len(_RULES)  # its place among the hints
 _MEASURE = re.compile(r"\d{1,6}(?:\.\d+)?")  # a field's value such as 0.3333333
 
 
-def _all_hints() -> re2.Set:
-    hints = re2.Set.SearchSet(IGNORING_CASE)
-    for pattern in [*(rule.hint or rule.pattern for rule in _RULES), UNCLEAN]:
-        hints.Add(with_traditional(pattern))
-    hints.Compile()
-    return hints
+class Masker:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules, self._unclean = rules, len(rules)  # the last hint is that of cleaning
+
+    def __call__(self, message: Message) -> Message:
+        """CUT stands for what is past MAX_CHARACTERS: no model reads it, and the work must be bounded."""
+        hints = self._hints_in(message)
+        is_long = len(message.title) + len(message.text) > MAX_CHARACTERS
+        if not (hints or is_long or message.extra_fields):
+            return message
+        if self._unclean in hints:
+            message = _cleaned(message)
+        if self._unclean in hints or is_long:
+            message = Message(_cut(message.text), _cut(message.title), message.extra_fields)
+            hints = self._hints_in(message)
+        rules = [self._rules[hint] for hint in sorted(hints) if hint != self._unclean]
+        # As one text, so that each rule runs once. Cleaning has left no other NUL.
+        title, text = _hide(f"{message.title}\0{message.text}", rules).split("\0")
+        extra_fields = tuple((name, _mask_field(value)) for name, value in message.extra_fields)
+        return Message(text, title, extra_fields)
+
+    def needs_cleaning(self, message: Message) -> bool:
+        return self._unclean in self._hints_in(message)
+
+    def _hints_in(self, message: Message) -> list[int]:
+        return self._hints.Match(f"{message.title}\n{message.text}".encode("utf-8", "surrogatepass")) or []
+
+    @cached_property
+    def _hints(self) -> re2.Set:
+        hints = re2.Set.SearchSet(IGNORING_CASE)
+        for pattern in [*(rule.hint or rule.pattern for rule in self._rules), UNCLEAN]:
+            hints.Add(with_traditional(pattern))
+        hints.Compile()
+        return hints
 
 
-_HINTS = _all_hints()
-
-
-def _hints_in(message: Message) -> list[int]:
-    return _HINTS.Match(f"{message.title}\n{message.text}".encode("utf-8", "surrogatepass")) or []
+masked = Masker([*NUMBER_RULES, *BELONGING_RULES, *NAME_RULES])
+# For deciding, which stores nothing. Finding names would double its cost, and no model needs them gone.
+masked_except_names = Masker([*NUMBER_RULES, *BELONGING_RULES])
 
 
 def cleaned(message: Message) -> Message:
     """With its personal details still in it."""
-    return _cleaned(message) if _UNCLEAN in _hints_in(message) else message
+    return _cleaned(message) if masked_except_names.needs_cleaning(message) else message
 
 
 def _cleaned(message: Message) -> Message:
     return Message(clean(message.text), clean(message.title), message.extra_fields)
-
-
-def masked(message: Message) -> Message:
-    """CUT stands for what is past MAX_CHARACTERS: no model reads it, and the work must be bounded."""
-    hints = _hints_in(message)
-    is_long = len(message.title) + len(message.text) > MAX_CHARACTERS
-    if not (hints or is_long or message.extra_fields):
-        return message
-    if _UNCLEAN in hints:
-        message = _cleaned(message)
-    if _UNCLEAN in hints or is_long:
-        message = Message(_cut(message.text), _cut(message.title), message.extra_fields)
-        hints = _hints_in(message)
-    rules = [_RULES[hint] for hint in sorted(hints) if hint != _UNCLEAN]
-    # As one text, so that each rule runs once. Cleaning has left no other NUL.
-    title, text = _hide(f"{message.title}\0{message.text}", rules).split("\0")
-    extra_fields = tuple((name, _mask_field(value)) for name, value in message.extra_fields)
-    return Message(text, title, extra_fields)
 
 
 def _mask_field(value: str) -> str:
