@@ -28,6 +28,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class LinearSettings(Settings, frozen=True, tag_field="kind", tag="linear"):
+    method: Literal["svm", "bayes"] = "svm"
     c: Positive | Literal["auto"] = "auto"
     title_weight: Positive = 0.5
     topics: Annotated[int, Meta(ge=0)] = 200

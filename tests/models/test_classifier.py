@@ -45,6 +45,13 @@ def test_off_topic_text_is_not_escalated(toy_cascade):
     assert (decision.decided_by, decision.review_reason) == ("fast", "off_topic")
 
 
+def test_the_summariser_never_sees_a_name(everything_escalated):
+    ptr4bert = everything_escalated.model.model.members[1]
+    asked = [Message(f"我叫{name}，公交班车没有人管了") for name in ("年日东", "[name]")]
+    named, masked = ptr4bert.predict(asked).probabilities
+    assert np.array_equal(named, masked)
+
+
 def test_escalate_1_sends_every_message_through_ptr4bert(everything_escalated):
     decided = everything_escalated.decide(toy.messages(toy.rows(50, seed=1)))
     assert {decision.decided_by for decision in decided} == {"ensemble"}

@@ -11,20 +11,17 @@ from models.combiners.pool import WithPrior
 from models.model import Probabilities
 
 
-def fit_pool(
-    members: Sequence[Probabilities], targets: NDArray[np.int64], spread: float = 1, total: float = 1
-) -> Pool:
+def fit_pool(members: Sequence[Probabilities], targets: NDArray[np.int64], total: float = 1) -> Pool:
     """The likeliest weights. With one member, this is temperature scaling.
 
-    So that a few rows cannot make them extreme, they are drawn towards equal parts of `total`. The smaller
-    the `spread`, the harder.
+    So that a few rows cannot make them extreme, they are drawn towards equal parts of `total`.
     """
     even = total / len(members)
 
     def cost(logs: NDArray[np.float64]) -> float:
         merged = Pool(tuple(even * np.exp(logs)))(members)
         likelihood = np.log(merged[np.arange(len(targets)), targets] + 1e-12).sum()
-        return float(((logs / spread) ** 2).sum() / 2 - likelihood)
+        return float((logs**2).sum() / 2 - likelihood)
 
     logs = minimize(cost, np.zeros(len(members)), method="L-BFGS-B", bounds=[(-5, 5)] * len(members)).x
     return Pool(tuple((even * np.exp(logs)).tolist()))

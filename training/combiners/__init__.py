@@ -21,7 +21,7 @@ def fit_combiner(
         from training.combiners.stack import fit_stack  # XGBoost is slow to import
 
         return fit_stack(calibration, out_of_fold, job)
-    pool = fit_pool(calibration, job.calibration.targets, spread=0.25)
+    pool = fit_pool(calibration, job.calibration.targets)
     if settings.combiner == "vote":
         return fit_vote(settings, calibration, job.calibration.targets, pool)
     return pool

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from models.members.linear import Linear, LinearCard, from_margins
-from models.model import Prediction, Probabilities
+from models.model import Prediction, Probabilities, softmax
 from schemas.recipe import LinearSettings
 from training.calibration.confidence import fit_pool
 from training.data.folds import Folds
 from training.data.split import Dataset
 from training.job import Job
+from training.members.linear_fitter import LinearFitter
 from training.members.places import fit_places
 from training.members.scope import fit_scope
-from training.members.svm import SvmFitter
 
 
 def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
@@ -22,8 +22,9 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     indices = np.concatenate([job.fitting_indices, calibration_only])
     rows, folds = job.rows[indices], job.calibration_folds(indices)
     unlabelled, weights = job.unlabelled.messages, job.weights[indices]
-    fitter = SvmFitter(settings, rows, unlabelled, len(job.labels), job.recipe.seed, weights)
-    probabilities = from_margins(folds.predict(fitter.scores, len(job.labels)))
+    fitter = LinearFitter(settings, rows, unlabelled, len(job.labels), job.recipe.seed, weights)
+    scores, is_svm = folds.predict(fitter.scores, len(job.labels)), settings.method == "svm"
+    probabilities = from_margins(scores) if is_svm else softmax(scores)
     if places := fit_places(job.register, job.labels, job.calibration, probabilities):
         probabilities = places(probabilities, job.calibration.messages)
 
@@ -34,13 +35,13 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     if settings.off_topic_share and len(messages):
         counts, groups = fitter.counts["all"][messages], rows.groups[messages]
         scope, off_topic[messages] = fit_scope(counts, groups, settings.off_topic_share)
-    card = LinearCard(one_against_rest=True, fields=settings.fields, places=places)
+    card = LinearCard(one_against_rest=is_svm, fields=settings.fields, places=places)
     Linear(*fitter.blocks(served), scope, card).save(folder)
     return Prediction.of(probabilities, "fast", off_topic[folds.held_out])
 
 
 def predict_out_of_fold(rows: Dataset, labels: int) -> Probabilities:
     """Each row's calibrated probabilities, from a linear model with the default settings."""
-    fitter = SvmFitter(LinearSettings(), rows, [], labels, seed=0)
+    fitter = LinearFitter(LinearSettings(), rows, [], labels, seed=0)
     probabilities = from_margins(Folds(rows.groups).predict(fitter.scores, labels))
     return fit_pool([probabilities], rows.targets)([probabilities])

@@ -38,7 +38,7 @@ def test_overconfidence_is_undone():
 
 def test_a_useless_member_gets_little_weight():
     (good, targets), (noise, _) = honest(4000), honest(4000, seed=1)
-    weights = fit_pool([good, noise], targets, spread=0.25).weights
+    weights = fit_pool([good, noise], targets).weights
     assert weights[0] > 0.8 > 0.1 > weights[1]
 
 

@@ -83,6 +83,20 @@ def test_any_label_can_be_put_first_without_raising_its_confidence(labels):
     np.testing.assert_allclose(result.max(axis=1), given[range(500), winners].clip(1 / labels), atol=1e-3)
 
 
+def test_on_a_few_hundred_rows_a_pool_all_but_ignores_a_member_that_adds_nothing():
+    random = np.random.default_rng(0)
+    targets = random.integers(9, size=5_300)
+    evidence = 3.3 * np.eye(9)[targets] + random.normal(size=(5_300, 9))
+    strong = softmax(3.3 * evidence)
+    weak = softmax(2.3 * (evidence + random.normal(0, 0.66, (5_300, 9))))
+    pool = fitted("pool", [strong[:300], weak[:300]], targets[:300])
+    accuracy = [
+        (each.argmax(axis=1) == targets)[300:].mean() for each in (strong, weak, pool([strong, weak]))
+    ]
+    assert accuracy[1] < accuracy[0] - 0.05
+    assert accuracy[2] > accuracy[0] - 0.004
+
+
 def test_the_stack_learns_what_no_pool_can():
     def rows(seed):
         first, second = np.random.default_rng(seed).integers(2, size=(2, 700))

@@ -17,7 +17,7 @@ from training.data.split import Dataset
 from training.job import Job
 from training.members import fit_member
 from training.members.ensemble import fit_folds
-from training.members.svm import SvmFitter
+from training.members.linear_fitter import LinearFitter
 from training.neural.fine_tuning import FineTuner
 from training.recipes import load_recipe
 
@@ -79,7 +79,9 @@ def test_the_linear_member_scores_no_row_that_it_was_fitted_on(
     assert accuracy(prediction.probabilities, job.calibration.targets) < 0.55
 
     # Each score must also come back to the row that it is for.
-    monkeypatch.setattr(SvmFitter, "scores", lambda fitter, fold: np.eye(3)[fitter._targets[fold.held_out]])
+    monkeypatch.setattr(
+        LinearFitter, "scores", lambda fitter, fold: np.eye(3)[fitter._targets[fold.held_out]]
+    )
     assert (
         accuracy(fit_member(job.recipe.model, job, tmp_path / "model").probabilities, job.calibration.targets)
         == 1
@@ -92,7 +94,7 @@ def test_held_out_labels_do_not_shape_the_topics_of_unlabelled_messages():
     fold = next(iter(Folds(groups)))
     relabelled = np.where(np.isin(groups, fold.held_out), 0, targets)
     before, after = (
-        SvmFitter(LinearSettings(topics=3), Dataset(messages, each, groups), unlabelled, 3, 0).scores(fold)
+        LinearFitter(LinearSettings(topics=3), Dataset(messages, each, groups), unlabelled, 3, 0).scores(fold)
         for each in (targets, relabelled)
     )
     np.testing.assert_array_equal(before, after)

@@ -99,3 +99,8 @@ def test_a_field_that_no_row_has_or_no_member_reads_is_refused(tmp_path):
         trained(tmp_path, toy.rows(60), fields=["区县"])
     with pytest.raises(PaidanError, match="Only a linear member reads --field"):
         train([tmp_path / "rows.jsonl"], tmp_path / "model", "bert", fields=["区县"])
+
+
+def test_naive_bayes_learns_the_task(train_toy):
+    model = Classifier.open(train_toy({"kind": "linear", "method": "bayes"}))
+    assert toy.accuracy(model, toy.rows(200, seed=1)) > 0.98

@@ -1,4 +1,4 @@
-"""A linear SVM on TF-IDF scaled by class salience, fitted on any part of rows that are counted once.
+"""A linear model on TF-IDF scaled by class salience, fitted on any part of rows that are counted once.
 
 Unlabelled messages show which n-grams occur together. The SVM is also given those topics (latent
 semantic analysis), and their weights are then folded into the n-grams', so serving costs no more.
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 from sklearn.preprocessing import normalize
-from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import randomized_svd
 
 from models.members.linear import Blocks, count_blocks
@@ -19,9 +18,8 @@ from schemas.message import Message
 from schemas.recipe import LinearSettings
 from training.data.folds import Fold, Indices
 from training.data.split import Dataset
+from training.members.linear_methods import Floats, fit_bayes, fit_svm
 from training.members.salience import salience
-
-Floats = NDArray[np.float32]
 
 _MOST_UNLABELLED = 20_000
 _MOST_WEIGHTS = 20_000_000  # in a block: with hundreds of labels, only the commonest n-grams are kept
@@ -29,7 +27,7 @@ _C = 1.0
 _FIELDS_WEIGHT = 0.5
 
 
-class SvmFitter:
+class LinearFitter:
     def __init__(
         self,
         settings: LinearSettings,
@@ -95,27 +93,18 @@ class SvmFitter:
 
     def _fit(self, scales: dict[str, Floats], fitted: Indices) -> tuple[Floats, Floats]:
         features = self._features(scales, fitted)
+        truth = self._targets[fitted], self._row_weights[fitted], self._labels
+        if self._settings.method == "bayes":
+            return fit_bayes(features, *truth)
+        c = _C if self._settings.c == "auto" else self._settings.c
         if not len(self._unlabelled):
-            return self._fit_svm(features, fitted)
+            return fit_svm(features, *truth, c, self._seed)
         # Found again for each fit, because the scales depend on the labels of the fitted rows.
         everything = self._features(scales, np.arange(len(self._targets) + len(self._unlabelled)))
         topics = _topics(everything, self._settings.topics, self._seed)
         with_topics = hstack([features, csr_array(features @ topics)], format="csr")
-        weights, bias = self._fit_svm(with_topics, fitted)
+        weights, bias = fit_svm(with_topics, *truth, c, self._seed)
         return weights[: len(topics)] + topics @ weights[len(topics) :], bias
-
-    def _fit_svm(self, features: csr_array, fitted: Indices) -> tuple[Floats, Floats]:
-        c = _C if self._settings.c == "auto" else self._settings.c
-        svm = LinearSVC(C=c, tol=0.1, dual=True, random_state=self._seed)
-        svm.fit(features, self._targets[fitted], self._row_weights[fitted])
-        # With two classes, scikit-learn keeps one column: the second class against the first.
-        signs = np.array([-1, 1] if len(svm.classes_) == 2 else 1, np.float32)
-        weights = np.zeros((features.shape[1], self._labels), np.float32)
-        weights[:, svm.classes_] = svm.coef_.T.astype(np.float32) * signs
-        # A label with no rows here is never chosen, and is too far off to pull the temperature flat.
-        bias = np.full(self._labels, -60, np.float32)
-        bias[svm.classes_] = svm.intercept_ * signs
-        return weights, bias
 
 
 def _topics(features: csr_array, wanted: int, seed: int) -> Floats:
