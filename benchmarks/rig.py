@@ -72,7 +72,8 @@ def embedded(input_partitions: int) -> Iterator[Broker]:
         city.table["monitor"]["interval_seconds"] = 60  # measuring lag reads from each of the many partitions
         city.save()
         counts = dict.fromkeys([*city.stream.output_topics, city.stream.corrections_topic], PARTITIONS)
-        for topic, count in (counts | {city.stream.topic: input_partitions}).items():
+        counts |= {city.stream.topic: input_partitions, city.stream.ledger_topic: 1}
+        for topic, count in counts.items():
             library.rd_kafka_mock_topic_create(cluster, topic.encode(), count, 1)
 
     try:

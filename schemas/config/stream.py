@@ -109,6 +109,10 @@ class Stream(Section):
         return f"{self.topic}.corrections"
 
     @property
+    def ledger_topic(self) -> str:
+        return f"{self.topic}.ledger"
+
+    @property
     def replayed_topic(self) -> str:
         return f"{self.topic}.replayed"
 

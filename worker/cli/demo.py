@@ -54,7 +54,8 @@ def command(
         print_promise(ModelFolder(model).manifest())
         table = config_table(model, "localhost", "messages", "citizen.messages")
         stream = Stream(**table["streams"]["messages"])
-        with embedded_broker([stream.topic, stream.corrections_topic, *stream.output_topics]) as bootstrap:
+        topics = [stream.topic, stream.corrections_topic, stream.ledger_topic, *stream.output_topics]
+        with embedded_broker(topics) as bootstrap:
             print(f"\nSending {len(rows):,} messages to {stream.topic}. They arrive in:\n", flush=True)
             counts = asyncio.run(_route(_config(bootstrap, stream), rows))
     print(f"\n{counts.total():,} of {len(rows):,} messages arrived.")

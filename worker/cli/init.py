@@ -20,6 +20,7 @@ from training.reading.row import excerpt
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile
 from worker.cli.terminal import printable
 from worker.kafka import topics
+from worker.stream.corrections.importing import start_ledger
 
 HEADER = """\
 # Change a route to your department's own topic name; several labels may share one.
@@ -53,6 +54,9 @@ def command(
         for name in asyncio.run(topics.create_topics(config, partitions, replicas)):
             print(f"Created {name}")
         asyncio.run(topics.check_topics(config))
+        for name, each in config.streams.items():
+            if not each.shadow and (count := asyncio.run(start_ledger(config, name))):
+                print(f"Noted {count:,} earlier corrections in {each.ledger_topic}")
         print("The topics are ready.")
 
 

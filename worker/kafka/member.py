@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 class Owner(Protocol):
     topic: str
     group: str
+    assignor: type  # how the group shares the partitions out
     transactional_id: str
     pass_corrupt: tuple[str, ...]  # the places of corrupt batches that are to be handed over
 
@@ -39,7 +40,8 @@ class Owner(Protocol):
 @asynccontextmanager
 async def open_member(kafka: Kafka, owner: Owner) -> AsyncIterator["Member"]:
     publisher = Transactions(kafka, owner.transactional_id) if kafka.transactions else Publisher(kafka)
-    async with publisher, open_group_member(kafka, owner.group, keep_corrupt=True) as consumer:
+    options = {"keep_corrupt": True, "partition_assignment_strategy": [owner.assignor]}
+    async with publisher, open_group_member(kafka, owner.group, **options) as consumer:
         member = Member(kafka, owner, consumer, publisher)
         try:
             await member.join()

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 KEEP_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 COMPACT = {"cleanup.policy": "compact"}
 COMPACT_DAILY = {"max.compaction.lag.ms": "86400000"}  # or a forgotten message could stay for months
+ROOM_FOR_BUCKETS = {"max.message.bytes": str(2**22)}  # the ledger's records do not depend on max_bytes
 NEVER_COMPACT = {"cleanup.policy": "delete"}  # compaction would keep one message for each key
 
 
@@ -29,6 +30,7 @@ def safe_settings(stream: Stream) -> dict[str, dict[str, str]]:
         topics[stream.status_topic] = {}
     if not stream.shadow:
         topics[stream.corrections_topic] = topics[stream.replayed_topic] = COMPACT
+        topics[stream.ledger_topic] = COMPACT
         topics[stream.review_topic] = topics[stream.dead_topic] = KEEP_FOR_EVER
     return topics
 
@@ -54,6 +56,8 @@ async def create_topics(config: Config, partitions: int = 6, replicas: int | Non
             wanted[topic] = settings if topic == stream.topic else settings | room
         if not stream.shadow:
             wanted[stream.corrections_topic] |= COMPACT_DAILY
+            wanted[stream.ledger_topic] |= ROOM_FOR_BUCKETS
+    counts = dict.fromkeys(wanted, partitions) | {each.ledger_topic: 1 for each in config.streams.values()}
     async with open_admin(config.kafka) as admin, deadline(config.kafka, "creating topics"):
         missing = sorted(wanted.keys() - set(await retried(admin.list_topics)))
         if not missing:
@@ -61,7 +65,7 @@ async def create_topics(config: Config, partitions: int = 6, replicas: int | Non
         replicas = replicas or min(3, len((await retried(admin.describe_cluster))["brokers"]))
         durable = {"min.insync.replicas": str(max(1, replicas - 1))}
         response = await admin.create_topics(
-            [NewTopic(name, partitions, replicas, topic_configs=wanted[name] | durable) for name in missing]
+            [NewTopic(name, counts[name], replicas, topic_configs=wanted[name] | durable) for name in missing]
         )
         for name, code, reason in response.topic_errors:
             if code and for_code(code) is not TopicAlreadyExistsError:

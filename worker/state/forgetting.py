@@ -73,6 +73,7 @@ async def forget_message(config: Config, name: str, id: str) -> Forgetting:
         f"{stream.corrections_topic}, until Kafka compacts away what the tombstones just sent replace",
         f"{stream.topic} and the topics that it was routed to, until their retention ends: "
         f"{stream.review_topic} and {stream.dead_topic} keep records for ever",
+        f"a hash of its id, with the topic that holds it, in {stream.ledger_topic} if it was corrected",
         "the weights of any version trained on it, and a hash of its words in their split.json, until pruned",
         "Redis's files on disk, until BGREWRITEAOF and BGSAVE",
         "the departments' own systems, your original training files, and backups",

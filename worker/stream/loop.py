@@ -7,6 +7,7 @@ from collections import Counter
 from uuid import uuid4
 
 from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
 from schemas.config import Config
 from schemas.errors import PaidanError
@@ -28,6 +29,7 @@ class Loop:
     """What messages and corrections share. A subclass turns a batch into deliveries."""
 
     assigned_event = "assigned"
+    assignor = RoundRobinPartitionAssignor
 
     def __init__(self, config: Config, name: str, topic: str, group: str) -> None:
         self.name, self.stream, self.topic, self.group = name, config.streams[name], topic, group

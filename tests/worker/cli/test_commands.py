@@ -57,7 +57,7 @@ def test_init_send_worker_tail(bootstrap, model, paidan, tmp_path):
     file = tmp_path / "rows.jsonl"
     file.write_bytes(b"\n".join([*traffic(30).values(), record("odd", "[red]\x1b[2J\n路灯")[1]]))
     assert "paidan init --create-topics" in paidan("send", file, code=1)
-    assert paidan("init", "--create-topics", "--partitions", 2).count("Created") == 12
+    assert paidan("init", "--create-topics", "--partitions", 2).count("Created") == 13
     assert "Created" not in paidan("init", "--create-topics")
 
     stream, admin = load_config(path).streams[name], AdminClient({"bootstrap.servers": bootstrap})

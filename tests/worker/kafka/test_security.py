@@ -79,6 +79,8 @@ def allow(city, writable, readable=(), groups=(), transactions=True):
         *((ResourceType.GROUP, group, AclOperation.READ) for group in groups),
         (ResourceType.GROUP, city.config.corrections_group("messages"), AclOperation.READ),
         (ResourceType.TOPIC, city.stream.corrections_topic, AclOperation.READ),
+        (ResourceType.TOPIC, city.stream.ledger_topic, AclOperation.READ),
+        (ResourceType.TOPIC, city.stream.ledger_topic, AclOperation.WRITE),
         (ResourceType.GROUP, city.config.group("messages"), AclOperation.READ),
         *((ResourceType.TOPIC, topic, AclOperation.READ) for topic in [city.stream.topic, *readable]),
         *(

@@ -5,17 +5,39 @@ import json
 import msgspec
 from msgspec.structs import replace
 
-from schemas.corrections import correct
+from schemas.corrections import correct, decode_routed
 from scripts.audit import read_topics
 from scripts.deployment import wait_for
 from tests.support import toy
-from tests.support.learning import AIR, ROADS, SCHOOLS, arrivals, holders, paidan, send_corrections, send_rows
+from tests.support.learning import (
+    AIR,
+    ROADS,
+    SCHOOLS,
+    arrivals,
+    decided,
+    holders,
+    paidan,
+    send_corrections,
+    send_rows,
+)
 from tests.support.traffic import set_topic
 
 
 def rewritten(record):
     """As a client would send it after parsing the JSON."""
     return replace(record, message=msgspec.Raw(json.dumps(json.loads(bytes(record.message))).encode()))
+
+
+def one_routed_message(town):
+    send_rows(town, [next(row for row in toy.rows(9) if row["label"] == ROADS)])
+    town.wait_until_drained()
+    ((_, first),) = arrivals(town)
+    return first
+
+
+def moves(town):
+    """What corrections have sent: (revision, whether it is a withdrawal, topic)."""
+    return sorted((each.revision, each.withdrawn, topic) for topic, each in arrivals(town) if each.revision)
 
 
 def test_every_kind_of_correction_leaves_one_holder_with_the_original_bytes(town):
@@ -88,10 +110,8 @@ def test_a_conflict_is_settled_even_when_compaction_has_hidden_it(town):
     town.create()
     topic = town.stream.corrections_topic
     set_topic(town, topic, {"segment.ms": 100, "min.cleanable.dirty.ratio": 0.01})
-    send_rows(town, [next(row for row in toy.rows(9) if row["label"] == ROADS)])
     worker = town.start_worker()
-    town.wait_until_drained()
-    ((_, first),) = arrivals(town)
+    first = one_routed_message(town)
     send_corrections(town, [correct(first, "li", AIR)])
     town.wait_until_corrected()
     assert worker.stop() == 0
@@ -105,3 +125,73 @@ def test_a_conflict_is_settled_even_when_compaction_has_hidden_it(town):
     town.start_worker()
     town.wait_until_corrected()
     assert holders(arrivals(town)) == {first.id: {town.stream.routes[SCHOOLS]}}
+
+
+def test_corrections_in_transactions_reach_only_the_old_holder_and_the_new(town):
+    town.create(partitions=2)
+    town.start_worker(options=["--processes", "2"])
+    first, routes = one_routed_message(town), town.stream.routes
+    producer = town.producer({"transactional.id": town.prefix})
+    producer.init_transactions()
+    moved = correct(first, "li", AIR)
+    for partition, correction, end in [
+        (0, correct(first, "wang", closed="spam"), producer.abort_transaction),
+        (0, moved, producer.commit_transaction),
+        (1, correct(moved, "li", SCHOOLS), producer.commit_transaction),
+    ]:
+        producer.begin_transaction()
+        send_corrections(town, [correction], producer=producer, partition=partition)
+        end()
+        town.wait_until_corrected()
+    wait_for(lambda: len(moves(town)) >= 4, "the last transaction")
+    assert moves(town) == [
+        *[(1, False, routes[AIR]), (1, True, routes[ROADS])],
+        *[(2, False, routes[SCHOOLS]), (2, True, routes[AIR])],
+    ]
+    shares = {each["process"]: each["partitions"] for each in town.workers[0].events("corrections assigned")}
+    assert [0, 1] in shares.values() and all(share in ([], [0, 1]) for share in shares.values())
+
+
+def test_a_topic_that_is_no_longer_routed_to_gets_its_withdrawal_and_a_foreign_one_does_not(town):
+    town.create()
+    worker = town.start_worker()
+    first, retired = one_routed_message(town), town.stream.routes[ROADS]
+    send_corrections(town, [correct(replace(first, id="forged", sent_to=town.stream.topic), "li", AIR)])
+    town.wait_until_corrected()
+    assert len(list(read_topics(town.bootstrap, [town.stream.topic]))) == 1
+    assert worker.stop() == 0
+
+    town.settings["routes"][ROADS] = f"{town.prefix}.roads"
+    town.create()
+    town.start_worker()
+    send_corrections(town, [correct(first, "li", AIR)])
+    town.wait_until_corrected()
+    _, withdrawal = read_topics(town.bootstrap, [retired])
+    assert decode_routed(withdrawal.value()).withdrawn
+
+
+def test_a_winner_written_back_after_its_tombstone_is_erased_again(town):
+    town.create()
+    first = decided(toy.rows(1)[0] | {"label": ROADS}, sent_to=town.stream.routes[ROADS])
+    send_corrections(town, [correct(first, "li", AIR), correct(first, "wang", SCHOOLS)])
+    town.send([(first.id, None)], topic=town.stream.corrections_topic)
+    town.start_worker()
+    wait_for(lambda: len(moves(town)) == 4, "the tie to be settled")
+    town.wait_until_corrected()
+    *_, last = read_topics(town.bootstrap, [town.stream.corrections_topic])
+    assert last.value() is None
+    assert holders(arrivals(town)) == {first.id: {town.stream.routes[SCHOOLS]}}
+
+
+def test_a_correction_that_was_too_large_is_forwarded_when_it_is_replayed(town):
+    town.create()
+    air = town.stream.routes[AIR]
+    set_topic(town, air, {"max.message.bytes": 100})
+    town.start_worker()
+    first = one_routed_message(town)
+    send_corrections(town, [correct(first, "li", AIR)])
+    town.wait_until_corrected()
+    set_topic(town, air, {"max.message.bytes": 100_000})
+    assert "Replayed 1 " in paidan(town, "replay")
+    town.wait_until_corrected()
+    assert holders(arrivals(town)) == {first.id: {air}}

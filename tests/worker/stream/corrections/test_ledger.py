@@ -1,157 +1,119 @@
-"""The rules for corrections, played out against a model of the topic, its compaction and the departments."""
+"""The ledger on a real broker, as one worker after another would use it."""
 
+import asyncio
 import random
+from contextlib import asynccontextmanager
 
 import pytest
-from msgspec.structs import replace
+from aiokafka.admin import RecordsToDelete
 
-from schemas.config.stream import Stream
-from schemas.corrections import correct, decode_correction
-from schemas.records import BadRecord, encode
-from schemas.routes import Routes
-from tests.support.learning import decided, holders
-from worker.stream.corrections.forwarding import forward
-from worker.stream.corrections.ledger import Entry, resolve
+from schemas.errors import PaidanError
+from scripts.audit import read_topics
+from scripts.deployment import wait_for
+from tests.support.traffic import set_topic
+from worker.kafka.clients import open_admin, open_consumer
+from worker.kafka.publisher import Publisher
+from worker.stream.corrections.ledger import DIRECTORY_EVERY, Ledger, digest_of, write
+from worker.stream.corrections.resolving import Entry
 
-STREAM = Stream(topic="in", model="m", routes={label: f"dept.{label}" for label in "abcd"})
-REVIEW = STREAM.review_topic
-IN_A = decided({"id": "1", "text": "words", "label": "a"}, sent_to="dept.a")
-IN_REVIEW = replace(IN_A, review=True, sent_to=REVIEW)
-
-
-def read(record):
-    return decode_correction(b"1", encode(record), "messages", STREAM)
+# Few buckets, so that messages share them and each is replaced many times.
+DIGESTS = [bytes([0, number % 150]) + digest_of(b"%d" % number)[2:] for number in range(600)]
 
 
-class World:
-    def __init__(self, first):
-        self.arrived, self.log, self.written = [(first.sent_to, first)], {}, 0
-        self.waiting, self.compacted_below = [], 0
-
-    def send(self, record, partition=0):
-        entry = Entry.of(read(record), self.written, partition, self.written)
-        self.log[entry] = record
-        self.waiting.append(entry)
-        self.written += 1
-
-    def compact(self):
-        last = {entry.partition: entry for entry in self.log}
-        if len(last) < len(self.log):
-            self.log = {entry: record for entry, record in self.log.items() if entry in last.values()}
-            self.waiting = [entry for entry in self.waiting if entry in self.log]
-            self.compacted_below = self.written
-
-    def work(self, crash=False):
-        """One batch, which a crash leaves to be read again."""
-        batch, known = self.waiting, list(self.log)
-        self.waiting = list(batch) if crash else []
-        for entry in batch:
-            record = self.log[entry]
-            resolution = resolve(entry, known, known[0].offset >= self.compacted_below)
-            if resolution.action == "forward":
-                self.arrived += forward(read(record), bytes(record.message), Routes(STREAM))
-            elif resolution.action == "restate":
-                self.send(replace(record, revision=record.revision + 1, restated=True), entry.partition)
-            elif resolution.action == "repeat_winner":
-                self.send(self.log[resolution.winner], entry.partition)
-
-    def settle(self):
-        for _ in range(6):
-            self.work()
-        assert not self.waiting
-        return holders(self.arrived)["1"]
+@asynccontextmanager
+async def opened(city):
+    kafka = city.config.kafka
+    async with open_admin(kafka) as admin, open_consumer(kafka, fetch_max_wait_ms=5) as reader:
+        ledger = Ledger(city.stream, kafka, admin, reader)
+        await ledger.catch_up()
+        yield ledger
 
 
-def after(first, *corrections):
-    world = World(first)
-    for record in corrections:
-        world.send(record)
-        world.settle()
-    return [(topic, record.revision, record.withdrawn) for topic, record in world.arrived[1:]]
+async def changes(ledger, revisions):
+    await ledger.catch_up()
+    buckets = await ledger.buckets_for(revisions)
+    for digest, revision in revisions.items():
+        buckets.put(digest, Entry(revision, (), None, ("dept.a",), ()))
+    return buckets.changes(ledger.partition.topic) + ledger.directory_if_due()
 
 
-def test_a_change_reaches_the_new_department_and_the_old_one_only():
-    assert after(IN_A, correct(IN_A, "li", "b")) == [("dept.b", 1, False), ("dept.a", 1, True)]
+async def revisions_in(city):
+    async with opened(city) as ledger:
+        buckets = await ledger.buckets_for(DIGESTS)
+    return {digest: entry.revision for digest in DIGESTS if (entry := buckets.get(digest))}
 
 
-def test_confirmations_dispatch_nothing():
-    assert after(IN_A, correct(IN_A, "li"), correct(IN_A, "wang")) == []
+def take_turns(city, batches):
+    """Two workers, each of which misses what the other writes. Returns what they wrote."""
+
+    async def run():
+        draw, written = random.Random(0), {}
+        async with opened(city) as one, opened(city) as other, Publisher(city.config.kafka) as publisher:
+            for batch in range(batches):
+                revisions = dict.fromkeys(draw.sample(DIGESTS, 100), batch)
+                await write(publisher, await changes([one, other][batch // 7 % 2], revisions))
+                written |= revisions
+        return written
+
+    return asyncio.run(run())
 
 
-@pytest.mark.parametrize("still_says_review", [False, True])
-def test_agreeing_with_a_doubted_guess_sends_the_message_on_its_way(still_says_review):
-    settled = correct(IN_REVIEW, "li", review=still_says_review)
-    assert after(IN_REVIEW, settled) == [("dept.a", 1, False), (REVIEW, 1, True)]
+def test_a_new_worker_finds_every_entry_and_reads_only_the_end_of_the_topic(city):
+    city.create()
+    written = take_turns(city, 20)
+    assert asyncio.run(revisions_in(city)) == written
+
+    async def offsets_read():
+        kafka, read = city.config.kafka, []
+        async with open_admin(kafka) as admin, open_consumer(kafka) as reader:
+            getmany = reader.getmany
+
+            async def noting(**options):
+                fetched = await getmany(**options)
+                read.extend(record.offset for records in fetched.values() for record in records)
+                return fetched
+
+            reader.getmany = noting
+            await Ledger(city.stream, kafka, admin, reader).catch_up()
+        return read
+
+    read = asyncio.run(offsets_read())
+    assert max(read) > 7 * DIRECTORY_EVERY and max(read) - min(read) < 3 * DIRECTORY_EVERY
 
 
-@pytest.mark.parametrize("change", [{"review": True}, {"label": "no such department"}])
-def test_it_can_go_back_to_review(change):
-    assert after(IN_A, correct(IN_A, "li", **change)) == [(REVIEW, 1, False), ("dept.a", 1, True)]
+def test_compaction_and_an_aborted_batch_change_nothing(city):
+    city.create()
+    topic = city.stream.ledger_topic
+    set_topic(city, topic, {"segment.ms": 100, "min.cleanable.dirty.ratio": 0.01})
+    written = take_turns(city, 8)
+
+    async def doomed():
+        async with opened(city) as ledger:
+            return await changes(ledger, dict.fromkeys(DIGESTS, 99))
+
+    producer = city.producer({"transactional.id": city.prefix})
+    producer.init_transactions()
+    producer.begin_transaction()
+    city.send([(each.key, each.value) for each in asyncio.run(doomed())], producer=producer, topic=topic)
+    producer.abort_transaction()
+
+    def compacted():
+        city.send([("65535", b"\x80")], topic=topic)  # an empty bucket, to close the segment
+        return sum(each.key() == b"7" for each in read_topics(city.bootstrap, [topic])) == 1
+
+    wait_for(compacted, "compaction")
+    assert asyncio.run(revisions_in(city)) == written
 
 
-def test_closing_withdraws_it_and_a_later_revision_reopens_it():
-    closed = correct(IN_A, "li", closed="spam")
-    assert after(IN_A, closed) == [("dept.a", 1, True)]
-    assert ("dept.a", 2, False) in after(IN_A, closed, correct(closed, "wang"))
+def test_a_ledger_that_has_lost_records_says_how_to_rebuild_it(city):
+    city.create()
+    set_topic(city, city.stream.ledger_topic, {"cleanup.policy": "delete"})
+    take_turns(city, 1)
 
+    async def look_up_after_a_loss():
+        async with opened(city) as ledger, open_admin(city.config.kafka) as admin:
+            await admin.delete_records({ledger.partition: RecordsToDelete(before_offset=-1)})
+            await ledger.buckets_for(DIGESTS)
 
-def test_of_two_at_one_revision_the_later_wins_and_a_stale_repeat_changes_nothing():
-    world = World(IN_A)
-    for record in (correct(IN_A, "li", "b"), correct(IN_A, "wang", "c"), correct(IN_A, "li", "b")):
-        world.send(record)
-        world.settle()
-    world.compact()
-    assert world.settle() == {"dept.c"}
-    assert [record.label for record in world.log.values()] == ["c"]
-
-
-def test_agreeing_twice_does_not_hide_a_conflict_that_compaction_removed():
-    world = World(IN_REVIEW)
-    world.send(correct(IN_REVIEW, "li", "c"))
-    world.settle()
-    world.send(correct(IN_REVIEW, "wang", "a"))
-    world.compact()
-    world.send(correct(IN_REVIEW, "zhao", "a"))
-    assert world.settle() == {"dept.a"}
-
-
-@pytest.mark.parametrize("compacting", [False, True])
-def test_whatever_is_repeated_or_in_conflict_one_topic_holds_the_message(compacting):
-    for seed in range(1500):
-        draw = random.Random(seed)
-        world, sent = World(draw.choice([IN_A, IN_REVIEW])), []
-        partitions = draw.choice([1, 1, 2])
-        for _ in range(draw.randint(1, 10)):
-            step = draw.random()
-            if step < 0.45:
-                seen = draw.choice([record for _, record in world.arrived if not record.withdrawn])
-                sent.append(correct(seen, draw.choice("xyz"), draw.choice("abc"), review=draw.random() < 0.1))
-                world.send(sent[-1], draw.randrange(partitions))
-            elif step < 0.55 and sent:
-                world.send(draw.choice(sent), draw.randrange(partitions))
-            elif step < 0.9:
-                world.work(crash=draw.random() < 0.3)
-            elif compacting:
-                world.compact()
-        held = world.settle()
-        assert len(held) == 1, seed
-        if sent and not compacting:
-            said = read(world.log[max(world.log, key=lambda entry: (entry.revision, entry.offset))])
-            assert held == {REVIEW if said.to_review else f"dept.{said.record.label}"}, seed
-
-
-@pytest.mark.parametrize(
-    ("change", "complaint"),
-    [
-        ({"revision": 0}, "raised by one"),
-        ({"by": " "}, "who made it"),
-        ({"id": "2"}, "its key"),
-        ({"stream": "news"}, "must be messages"),
-        ({"copy": True}, "from a copy"),
-        ({"closed": "my secret"}, r"wrong value at `\$.closed`"),
-        ({"message": {}}, "must be the original"),
-    ],
-)
-def test_a_bad_correction_says_what_is_wrong(change, complaint):
-    with pytest.raises(BadRecord, match=complaint):
-        read(replace(correct(IN_A, "li", "b"), **change))
+    with pytest.raises(PaidanError, match="paidan init --create-topics"):
+        asyncio.run(look_up_after_a_loss())
