@@ -7,6 +7,12 @@ x-paidan: &paidan
   volumes:
     - state:/var/lib/paidan
 
+# For the services that train. With no ENCODER_FOLDER, an empty volume stands in for it.
+x-encoder-folder: &encoder-folder ${ENCODER_FOLDER:-no-encoder}:/encoder:ro
+x-encoder: &encoder
+  HF_ENDPOINT: # passed on only if it is set
+  ENCODER: ${ENCODER_FOLDER:+/encoder}
+
 x-worker: &worker
   <<: *paidan
   command: [paidan, worker]
@@ -67,7 +73,9 @@ services:
     volumes:
       - state:/var/lib/paidan
       - ${TRAINING_DATA:-./worker/sample}:/messages:ro
+      - *encoder-folder
     environment:
+      <<: *encoder
       RECIPE: ${RECIPE:-cascade}
       TARGET_ACCURACY: ${TRAINING_DATA:+0.95}
 
@@ -85,7 +93,11 @@ services:
       first-start: {condition: service_completed_successfully}
       redis: {condition: service_healthy}
     ports: ["127.0.0.1:9470:9470"] # the console, and metrics
+    volumes:
+      - state:/var/lib/paidan
+      - *encoder-folder
     environment:
+      <<: *encoder
       PAIDAN_REDIS__URL: redis://redis:6379
       PAIDAN_SIDECAR__HOST: 0.0.0.0
       TZ: ${TZ:-UTC} # of the times that the console shows
@@ -121,7 +133,9 @@ services:
     volumes:
       - news:/var/lib/paidan
       - ${NEWS_DATA:-./var/news-data}:/messages:ro
+      - *encoder-folder
     environment:
+      <<: *encoder
       RECIPE: ${NEWS_RECIPE:-legact-lite}
       TARGET_ACCURACY: 0.95
 
@@ -139,5 +153,6 @@ services:
 volumes:
   kafka:
   news:
+  no-encoder:
   redis:
   state:

@@ -59,6 +59,30 @@ def test_the_news_profile_sets_up_a_stream_of_its_own(city, first_start, tmp_pat
     assert city.lag("news") == 0
 
 
+def test_the_first_start_trains_on_every_kind_of_file_with_the_encoder_folder(tmp_path):
+    wanted = ["a b.json", "b.ods", "c.html", "d.txt", "e.xls", "f.csv.gz", "导出"]
+    (files := tmp_path / "files").mkdir()
+    for name in [*wanted, "README.md", ".DS_Store", "~$e.xls", "Thumbs.db"]:
+        (files / name).touch()
+    (tmp_path / "paidan").write_text('#!/bin/sh\nprintf "%s\\n" "$@"')
+    (tmp_path / "paidan").chmod(0o755)
+    env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "ENCODER": "/encoder"}
+    command = ["sh", ROOT / "deploy/first-start.sh", files, "kafka"]
+    words = subprocess.check_output(command, cwd=tmp_path, env=env, encoding="utf-8").splitlines()
+    assert words[words.index("--encoder") + 1 : words.index("init")] == [
+        "/encoder",
+        *(str(files / name) for name in wanted),
+    ]
+
+
+@pytest.mark.parametrize("service", ["first-start", "news-first-start", "sidecar"])
+def test_whatever_trains_gets_the_mirror_and_the_encoder_folder(service):
+    environment = SERVICES[service]["environment"]
+    assert environment["HF_ENDPOINT"] is None  # an empty string would replace the default address
+    assert environment["ENCODER"] == "${ENCODER_FOLDER:+/encoder}"
+    assert "${ENCODER_FOLDER:-no-encoder}:/encoder:ro" in SERVICES[service]["volumes"]
+
+
 def test_the_containers_commands(city, first_start, redis_url, tmp_path, monkeypatch):
     monkeypatch.setenv("PAIDAN_STREAMS__MESSAGES__TOPIC", city.prefix)
     said = [subprocess.check_output(first_start("first-start")) for _ in range(2)]
