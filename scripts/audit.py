@@ -76,6 +76,8 @@ def audit(bootstrap: str, topics: Iterable[str], sent: Iterable[str]) -> Audit:
     latest: dict[str, int] = {}
     for record in read_topics(bootstrap, topics):
         headers, topic = dict(record.headers() or ()), sys.intern(record.topic())
+        if "paidan-copy-to" in headers:
+            continue
         if "paidan-cause" in headers:
             routed = {"id": headers["paidan-id"].decode(), "revision": 0}
             found.causes[routed["id"]] = headers["paidan-cause"].decode()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
@@ -12,6 +13,21 @@ from aiokafka.structs import OffsetAndMetadata
 from schemas.config import Kafka
 from worker.kafka.clients import Offsets, open_consumer, retried, until_answered
 from worker.kafka.reading import read_between, time_of
+
+
+class CommitNote(NamedTuple):
+    """What a worker keeps with the offsets of its input."""
+
+    version: str
+    error_debt: int  # see worker/stream/isolation.py
+
+    @classmethod
+    def of(cls, commit: OffsetAndMetadata) -> Self:
+        version, _, debt = (commit.metadata or "").partition(" ")
+        return cls(version, int(debt) if debt.isdecimal() else 0)
+
+    def __str__(self) -> str:
+        return f"{self.version} {self.error_debt}" if self.error_debt else self.version
 
 
 @dataclass(frozen=True)
@@ -51,7 +67,7 @@ async def read_backlog(
         starts=firsts | committed,
         ends=ends,
         expired=sum(max(0, firsts[partition] - commit.offset) for partition, commit in commits.items()),
-        versions=sorted({commit.metadata for commit in commits.values() if commit.metadata}),
+        versions=sorted({CommitNote.of(commit).version for commit in commits.values() if commit.metadata}),
     )
 
 

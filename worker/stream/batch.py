@@ -9,14 +9,23 @@ from schemas.envelopes import BadInput
 from schemas.inputs import Input
 from schemas.records import BadRecord
 from worker.stream import metrics
-from worker.stream.deciding import FIRST_BATCH, Arrival, Decider, next_size
-from worker.stream.deliveries import Delivery, dead_letter, default_id, dispatch, rows_in, source_of
+from worker.stream.deciding import FIRST_BATCH, Arrival, Decider, Routed, next_size
+from worker.stream.deliveries import (
+    COPY_TO,
+    Delivery,
+    dead_letter,
+    default_id,
+    dispatch,
+    header_text,
+    rows_in,
+    source_of,
+)
 
 
 class BatchWork:
     def __init__(self, decider: Decider) -> None:
         self._decider, self._name, self._stream = decider, decider.name, decider.stream
-        self.version = decider.version
+        self.version, self.errors = decider.version, decider.errors
         # An envelope can hold many rows.
         self.size = 1 if decider.stream.envelope else min(FIRST_BATCH, decider.settings.max_batch)
 
@@ -32,7 +41,7 @@ class BatchWork:
             if isinstance(outcome, BadRecord):
                 deliveries.append(dead_letter(self._stream, record, outcome, arrival.id))
             else:
-                for topic, routed in outcome:
+                for topic, routed in _owed(outcome, record):
                     deliveries.append(dispatch(topic, routed, record))
         metrics.BATCH_SIZE.labels(self._name).observe(len(records))
         self.size = next_size(self.size, len(records), time.perf_counter() - started, self._decider.settings)
@@ -52,3 +61,10 @@ class BatchWork:
                 else:
                     metrics.SKIPPED.labels(self._name, row).inc()
         return readable, dead
+
+
+def _owed(outcome: Routed, record: ConsumerRecord) -> Routed:
+    """Replaying a copy's dead letter must not dispatch the message again."""
+    if only := record.headers and header_text(record.headers, COPY_TO):
+        return [(topic, routed) for topic, routed in outcome if routed.copy and topic == only]
+    return outcome

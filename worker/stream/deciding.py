@@ -14,7 +14,7 @@ from schemas.inputs import Input, with_extra_fields
 from schemas.records import BadRecord, RecordLocation, RoutedRecord, routed_record
 from training.progress import chunks
 from worker.stream import metrics
-from worker.stream.isolation import FaultIsolator
+from worker.stream.isolation import ErrorRate, FaultIsolator
 from worker.stream.routing import Router
 
 FIRST_BATCH = 32
@@ -45,7 +45,8 @@ class Decider:
         self.manifest, self.register = model.manifest, model.register
         self._extra_fields = model.extra_fields
         self._router = Router(name, stream, model.manifest.labels, model.register)
-        self._isolator = FaultIsolator(model.renaming(stream.rename), settings.max_model_errors)
+        self.errors = ErrorRate(settings.max_model_errors)
+        self._isolator = FaultIsolator(model.renaming(stream.rename), self.errors)
 
     def warm(self) -> None:
         """Raises if the model is broken."""

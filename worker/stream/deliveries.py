@@ -22,6 +22,7 @@ SOURCE = "paidan-source"  # where the message was first read; a replayed record 
 READ_AT = "paidan-read-at"  # where it was read this time
 ROW = "paidan-row"  # the value is one row, with no envelope. It holds the row's place in one, or nothing
 REMADE = "paidan-remade"  # which topic of that name the source is, unless it is the first
+COPY_TO = "paidan-copy-to"  # the message has been dealt with, and only its copy for this topic is owed
 PRODUCED_AT = "paidan-produced-at"
 TRUNCATED = "paidan-truncated"
 
@@ -35,6 +36,11 @@ class Delivery(Outgoing, kw_only=True, gc=False):
     id: str
     routed: RoutedRecord | None = None
     cause: Cause | None = None
+
+    @property
+    def is_copy(self) -> bool:
+        """A rule's copy, or its dead letter. Neither says what became of the message."""
+        return self.routed.copy if self.routed else COPY_TO in dict(self.headers)
 
 
 def header_text(headers: Headers, name: str) -> str:
@@ -81,9 +87,9 @@ def row_header(headers: Headers) -> Headers:
     return [header for header in headers if header[0] == ROW]
 
 
-def id_headers(headers: Headers) -> Headers:
-    """What a dead letter carries along, besides its source, to get the same default id again."""
-    return [header for header in headers if header[0] in (ROW, REMADE)]
+def replay_headers(headers: Headers) -> Headers:
+    """What a dead letter carries along, besides its source, to get the same default id and outcome again."""
+    return [header for header in headers if header[0] in (ROW, REMADE, COPY_TO)]
 
 
 def default_id(record: ConsumerRecord) -> str:
@@ -121,7 +127,7 @@ def dead_letter(
     }
     headers = [
         *portal_headers(origin.headers),
-        *id_headers(origin.headers),
+        *replay_headers(origin.headers),
         *((name, text.encode()) for name, text in ours.items()),
     ]
     return Delivery(
@@ -134,7 +140,10 @@ def instead_of(refused: Delivery, stream: Stream) -> Delivery:
     """What to try when a delivery is too large for its topic: a dead letter, then ever shorter ones."""
     if refused.routed:
         detail = f"the routed record is larger than max.message.bytes of {refused.topic}"
-        return dead_letter(stream, refused.origin, BadRecord("rejected", detail), refused.id)
+        origin = refused.origin
+        if refused.routed.copy and COPY_TO not in dict(origin.headers):
+            origin = dataclasses.replace(origin, headers=[*origin.headers, (COPY_TO, refused.topic.encode())])
+        return dead_letter(stream, origin, BadRecord("rejected", detail), refused.id)
     if TRUNCATED in dict(refused.headers) and not (refused.value or refused.key):
         raise PaidanError(f"{refused.topic} refuses even an empty dead letter. Raise its max.message.bytes.")
     ours = {name: text for name, text in refused.headers if name.startswith(OURS)}

@@ -1,6 +1,7 @@
 """Tells a message that breaks the model from a model that is broken."""
 
 import logging
+from collections import deque
 from collections.abc import Sequence
 
 from models.classifier import Classifier
@@ -10,12 +11,35 @@ from schemas.records import BadRecord
 
 log = logging.getLogger(__name__)
 
+ANSWERS_PER_ERROR = 20
+
+
+class ErrorRate:
+    """Each error adds to a debt that answers pay off, so a burst or a steady high rate runs it up."""
+
+    def __init__(self, max_errors: int) -> None:
+        self._limit = max_errors * ANSWERS_PER_ERROR
+        self.debt = 0  # in answers
+        self._latest: deque[int] = deque(maxlen=1000)  # hashes: one message sent many times counts once
+
+    def resume(self, debt: int) -> None:
+        self.debt = max(self.debt, debt)
+
+    def answered(self, count: int) -> None:
+        self.debt = max(0, self.debt - count)
+
+    def allows_error_on(self, message: Message) -> bool:
+        if hash(message) not in self._latest:
+            if self.debt + ANSWERS_PER_ERROR > self._limit:
+                return False
+            self.debt += ANSWERS_PER_ERROR
+            self._latest.append(hash(message))
+        return True
+
 
 class FaultIsolator:
-    def __init__(self, model: Classifier, max_errors: int) -> None:
-        self.model = model
-        self._max_errors = max_errors
-        self._failed_in_a_row: set[int] = set()  # hashes, so that one message sent many times counts once
+    def __init__(self, model: Classifier, errors: ErrorRate) -> None:
+        self.model, self._errors = model, errors
 
     def warm(self) -> None:
         try:
@@ -42,7 +66,7 @@ class FaultIsolator:
         if not messages:
             return []
         decisions = self.model.decide(messages)
-        self._failed_in_a_row.clear()
+        self._errors.answered(len(messages))
         return decisions
 
     def _second_chance(self, message: Message) -> Sequence[Decision | BadRecord]:
@@ -52,10 +76,9 @@ class FaultIsolator:
         except Exception as error:
             log.exception("the model failed on a message", extra={"version": self.model.version})
             problem = BadRecord("model_error", f"model {self.model.version} raised {type(error).__name__}")
-        self._failed_in_a_row.add(hash(message))
-        if len(self._failed_in_a_row) > self._max_errors:
+        if not self._errors.allows_error_on(message):
             raise PaidanError(
-                f"Model {self.model.version} failed on more than {self._max_errors} messages in a row, so it "
-                "is taken to be broken. Fix it, or raise worker.max_model_errors to dead-letter them."
+                f"Model {self.model.version} fails on too many messages, so it is taken to be broken. "
+                "Fix it, or raise worker.max_model_errors to dead-letter them."
             )
         return [problem]

@@ -9,7 +9,10 @@ from aiokafka import ConsumerRecord
 
 from schemas.config import Config
 from schemas.records import StatusRecord
+from worker.kafka.clients import deadline, open_admin
+from worker.kafka.lag import CommitNote, read_commits
 from worker.kafka.member import Member
+from worker.kafka.topics import partitions_of
 from worker.stream import metrics
 from worker.stream.batch import BatchWork
 from worker.stream.deciding import Decider
@@ -33,6 +36,12 @@ class StreamLoop(Loop):
 
     async def _prepare(self, member: Member) -> None:
         self._input = await read_input_topic(self._config, self.name, member.topic_id)
+        kafka = self._config.kafka
+        async with open_admin(kafka) as admin, deadline(kafka, "reading the commits"):
+            commits = await read_commits(admin, self.group, await partitions_of(admin, [self.topic]))
+        for note in map(CommitNote.of, commits.values()):
+            if note.version == self._work.version:  # or each restart would dead-letter some more
+                self._work.errors.resume(note.error_debt)
 
     async def _next_batch(self) -> int:
         if not self._offers.empty():
@@ -47,14 +56,10 @@ class StreamLoop(Loop):
         return asyncio.wrap_future(self._model_thread.submit(self._work.deliveries, records))
 
     def _statuses(self, delivered: list[Delivery]) -> list[StatusRecord]:
-        return [status_of(each, self.name) for each in _without_copies(delivered)]
+        return [status_of(each, self.name) for each in delivered if not each.is_copy]
 
     def _count(self, delivered: list[Delivery]) -> None:
-        metrics.count_outcomes(self.name, _without_copies(delivered))
+        metrics.count_outcomes(self.name, delivered)
 
     def _commit_note(self) -> str:
-        return self._work.version  # `paidan status` reads it from there
-
-
-def _without_copies(delivered: list[Delivery]) -> list[Delivery]:
-    return [each for each in delivered if not (each.routed and each.routed.copy)]
+        return str(CommitNote(self._work.version, self._work.errors.debt))

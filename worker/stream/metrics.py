@@ -1,7 +1,7 @@
 """Prometheus metrics. Label values come from the config and the model, never from a message."""
 
 import collections
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import get_args
 
@@ -57,16 +57,18 @@ def count_decisions(stream: str, decisions: Sequence[Decision | BadRecord]) -> N
         DECISIONS.labels(stream, decided_by).inc(count)
 
 
-def count_outcomes(stream: str, delivered: Iterable[Delivery]) -> None:
+def count_outcomes(stream: str, delivered: Sequence[Delivery]) -> None:
     tally = collections.Counter(
         (outcome_of(routed), routed.label, routed.review_reason)
         if (routed := each.routed)
-        else (outcome_of(None), "", each.cause)
+        else (outcome_of(None), "", None)
         for each in delivered
+        if not each.is_copy
     )
+    for each in delivered:
+        if each.cause:
+            DEAD_LETTERS.labels(stream, each.cause).inc()
     for (outcome, label, reason), count in tally.items():
         MESSAGES.labels(stream, outcome, label).inc(count)
-        if outcome == "dead":
-            DEAD_LETTERS.labels(stream, reason).inc(count)
-        elif outcome == "review":
+        if outcome == "review":
             REVIEWS.labels(stream, reason or BY_ROUTING).inc(count)

@@ -20,6 +20,7 @@ from worker.kafka.publisher import Outgoing, Publisher
 from worker.kafka.reading import find, read_topics
 from worker.stream.deliveries import (
     CAUSE,
+    COPY_TO,
     DETAIL,
     ID,
     PRODUCED_AT,
@@ -28,9 +29,9 @@ from worker.stream.deliveries import (
     SOURCE,
     TRUNCATED,
     header_text,
-    id_headers,
     location_in,
     portal_headers,
+    replay_headers,
     row_header,
     rows_in,
 )
@@ -46,8 +47,9 @@ class Replayed:
 def _identity(dead: ConsumerRecord) -> bytes:
     """The same if a crash wrote it twice. The time tells apart the offsets of a remade topic."""
     identity = f"{header_text(dead.headers, READ_AT)}@{header_text(dead.headers, PRODUCED_AT)}"
-    place = header_text(dead.headers, ROW)  # several rows of one record can die
-    return (f"{identity}:{place}" if place else identity).encode()
+    # Several rows of one record can die, and several copies of one row.
+    parts = [identity, header_text(dead.headers, ROW), header_text(dead.headers, COPY_TO)]
+    return ":".join(filter(None, parts)).encode()
 
 
 async def waiting_dead_letters(kafka: Kafka, stream: Stream) -> AsyncIterator[ConsumerRecord]:
@@ -101,7 +103,7 @@ async def _input_again(
             if whole is None:
                 return None
     source = (SOURCE, header_text(dead.headers, SOURCE).encode())
-    headers = [*portal_headers(whole.headers), *id_headers(dead.headers), source]
+    headers = [*portal_headers(whole.headers), *replay_headers(dead.headers), source]
     is_correction = read_at and read_at.topic == stream.corrections_topic
     topic = stream.corrections_topic if is_correction else stream.topic
     return Outgoing(topic, whole.key, whole.value, headers, dead.partition)

@@ -7,7 +7,7 @@ import pytest
 
 from scripts.deployment import wait_for
 from tests.support.faulty import FAULTY
-from tests.support.traffic import record, route_all, traffic
+from tests.support.traffic import contents, record, route_all, traffic
 
 
 def wait_for_progress(city, messages=1):
@@ -116,7 +116,7 @@ def test_a_model_may_load_for_longer_than_the_poll_interval(city, tmp_path):
     ("word", "env", "said"),
     [
         ("BREAK", {}, "or its device is broken"),
-        ("", {"REFUSE_ALL": "1"}, "more than 20 messages in a row"),
+        ("", {"REFUSE_ALL": "1"}, "fails on too many messages"),
         ("HOLD", {"GATE": "/nowhere"}, "gave no answer within 3 s"),
     ],
     ids=["device", "every message", "hang"],
@@ -135,3 +135,13 @@ def test_a_broken_model_exits_and_leaves_the_messages_waiting(city, word, env, s
     route_all(city)
     found = city.audit(sent)
     assert not found.faults and not found.causes
+
+
+def test_a_model_that_answers_one_message_in_fifteen_is_broken_and_a_restart_does_not_excuse_it(city):
+    city.table["worker"] |= {"max_batch": 1, "max_model_errors": 5}
+    city.create()
+    city.send(record(f"m{n}", f"路灯坏了 {n} {'POISON' if n % 15 else ''}") for n in range(300))
+    for _ in range(2):
+        worker = city.start_worker(FAULTY)
+        assert worker.wait(120) == 1 and "fails on too many messages" in worker.output
+        assert len(contents(city, city.stream.dead_topic)) == 5

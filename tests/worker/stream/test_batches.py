@@ -1,6 +1,8 @@
 """Batch sizes, the guard around the model, shortened dead letters, and the audit itself."""
 
 import asyncio
+from contextlib import nullcontext
+from string import ascii_uppercase
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +16,7 @@ from tests.support.traffic import record, route_all
 from worker.stream.deciding import FIRST_BATCH, next_size
 from worker.stream.deliveries import dead_letter, instead_of
 from worker.stream.in_flight import Batch, InFlight
-from worker.stream.isolation import FaultIsolator
+from worker.stream.isolation import ErrorRate, FaultIsolator
 
 
 @pytest.mark.parametrize(("per_second", "settled"), [(0.5, 1), (20, 10), (1000, 500), (30_000, 2048)])
@@ -35,7 +37,7 @@ def guarded(fails):
             raise ValueError
         return [message.text for message in messages]
 
-    return FaultIsolator(SimpleNamespace(version="v", warm=lambda: None, decide=decide), max_errors=3)
+    return FaultIsolator(SimpleNamespace(version="v", warm=lambda: None, decide=decide), ErrorRate(3))
 
 
 def outcomes(guard, texts):
@@ -46,11 +48,15 @@ def outcomes(guard, texts):
 
 def test_only_the_messages_at_fault_are_given_up():
     guard = guarded(lambda messages: any(message.text.isupper() for message in messages))
-    assert outcomes(guard, "AbCDEfGhiJ") == "!b!!!f!hi!"
-    assert outcomes(guard, "aXXXXXXXXb") == "a!!!!!!!!b"
-    assert outcomes(guard, "AB") == "!!"
-    with pytest.raises(PaidanError, match="more than 3 messages in a row"):
-        outcomes(guard, "CD")
+    assert outcomes(guard, "AbcDXXXXXXXXe") == "!bc!!!!!!!!!e"
+
+
+@pytest.mark.parametrize(("answers", "broken"), [(0, True), (1, True), (10, True), (20, False)])
+def test_a_model_is_judged_by_its_rate_of_errors(answers, broken):
+    guard = guarded(lambda messages: any(message.text.isupper() for message in messages))
+    texts = [text for error in ascii_uppercase for text in [error, *"a" * answers]]
+    with pytest.raises(PaidanError, match="too many messages") if broken else nullcontext():
+        assert outcomes(guard, texts).count("!") == 26
 
 
 def test_any_number_of_messages_may_lack_an_attribute_without_the_model_being_blamed():

@@ -256,3 +256,24 @@ def test_a_message_that_breaks_the_model_dies_alone(city):
     assert found.causes == {"bad": "model_error"}
     assert worker.events("the model failed on a message")[0]["error"] == "ValueError"
     assert "PRIVATE" not in worker.output
+
+
+def test_a_copy_that_is_too_large_dies_alone_and_is_replayed_alone(city, paidan):
+    desk = f"{city.prefix}.desk"
+    city.settings |= {"status": True, "rules": [{"name": "gas", "keywords": ["煤气"], "copy_to": desk}]}
+    city.create()
+    set_topic(city, desk, {"max.message.bytes": 200})
+    city.send([record("gas", "楼道里有煤气味")])
+    city.start_worker()
+    city.wait_until_drained()
+    (letter,) = contents(city, city.stream.dead_topic)
+    assert dict(letter.headers())["paidan-copy-to"] == desk.encode()
+
+    set_topic(city, desk, {"max.message.bytes": 100_000})
+    assert "Replayed 1 " in paidan("replay")
+    city.wait_until_drained()
+    arrived = {topic: each.get("copy", False) for topic, each in routed(city)}
+    assert len(routed(city)) == 2 and arrived.pop(desk)
+    ((_, status),) = routed(city, city.stream.status_topic)
+    assert [status["topic"]] == list(arrived) and status["outcome"] != "dead"
+    assert not city.audit(["gas"]).faults
