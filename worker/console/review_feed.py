@@ -9,12 +9,12 @@ from aiokafka import ConsumerRecord, TopicPartition
 
 from schemas.errors import PaidanError
 from schemas.records import BadRecord, RecordLocation, encode
-from training.progress import chunks
 from worker.console.review_records import correction_of, event_of, routed_in
 from worker.kafka.clients import Offsets, deadline, open_admin, open_consumer
 from worker.kafka.publisher import Outgoing, Publisher
-from worker.kafka.reading import find, read_between, read_bounds
+from worker.kafka.reading import find, read_bounds
 from worker.state.desk import AT_ONCE, Desk, Due, Offered, ReadStep, Settled
+from worker.stream.corrections.following import follow
 from worker.stream.deliveries import portal_headers
 
 log = logging.getLogger(__name__)
@@ -76,21 +76,17 @@ class ReviewFeed:
     async def _catch_up(self, forgotten: Collection[str]) -> bool:
         """False if another sidecar is reading the same records, or Redis was wiped meanwhile."""
         epoch, offsets = await self.desk.offsets()
-        for partition, end in (await self._ends()).items():
-            field = f"{partition.topic}:{partition.partition}"
-            at, first = offsets.get(field, 0), self._firsts[partition]
-            if at > end:  # an offset of an earlier topic of this name
-                await self._expire(partition, at)
-            span = {partition: first if at > end else max(at, first)}, {partition: end}
-            async with aclosing(read_between(self._reader, self._kafka, *span)) as runs:
-                async for run in runs:
-                    for records in chunks(run, AT_ONCE):
-                        step = ReadStep(epoch, field, at, records[-1].offset + 1)
-                        if not await self.desk.record(self._events(records, forgotten), step):
-                            return False
-                        at = step.end
-            if at != end and not await self.desk.record([], ReadStep(epoch, field, at, end)):
-                return False
+        ends = await self._ends()
+        reached = {partition: offsets.get(_field(partition), 0) for partition in ends}
+        for partition, end in ends.items():
+            if reached[partition] > end:  # an offset of an earlier topic of this name
+                await self._expire(partition, reached[partition])
+        async with aclosing(follow(self._reader, self._kafka, reached, self._firsts, ends, AT_ONCE)) as steps:
+            async for step in steps:
+                read = ReadStep(epoch, _field(step.partition), step.start, step.end)
+                if not await self.desk.record(self._events(step.records, forgotten), read):
+                    return False
+        for partition, first in self._firsts.items():
             await self._expire(partition, first)
         return True
 
@@ -128,3 +124,7 @@ class ReviewFeed:
             raise PaidanError(
                 f"{stream.corrections_topic} refuses a correction. Raise its max.message.bytes."
             )
+
+
+def _field(partition: TopicPartition) -> str:
+    return f"{partition.topic}:{partition.partition}"

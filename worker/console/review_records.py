@@ -1,6 +1,5 @@
 """What a record means for the review queue, and the correction that a choice makes. No Kafka or Redis."""
 
-from contextlib import suppress
 from typing import cast
 
 from aiokafka import ConsumerRecord
@@ -10,12 +9,13 @@ from models.store.ids import StoredIds
 from models.text.masking import mask_numbers
 from schemas.config.stream import Stream
 from schemas.console import Choice, QueueEntry, ReviewCard
-from schemas.corrections import correct, decode_correction, routed_of
+from schemas.corrections import Correction, correct, routed_of
 from schemas.inputs import decode_input
 from schemas.raw_json import top_level
-from schemas.records import BadRecord, Closure, RoutedRecord
+from schemas.records import Closure, RoutedRecord
 from worker.kafka.reading import time_of
 from worker.state.desk import Offered, Settled, masked_card
+from worker.stream.corrections.following import correction_in
 from worker.stream.promotion import routes_in_force
 
 
@@ -28,9 +28,8 @@ def routed_in(record: ConsumerRecord, name: str) -> RoutedRecord | None:
 def event_of(record: ConsumerRecord, name: str, stream: Stream, ids: StoredIds) -> Offered | Settled | None:
     """Raises BadRecord for a message in review that today's field names cannot read."""
     if record.topic == stream.corrections_topic:
-        with suppress(BadRecord):  # an audit label, a tombstone, or the worker's next dead letter
-            return _settled(decode_correction(record.key, record.value or b"", name, stream).record, ids)
-        return None
+        correction = correction_in(record, name, stream)
+        return _settled(correction.record, ids) if isinstance(correction, Correction) else None
     if not (routed := routed_in(record, name)):
         return None
     if routed.withdrawn:

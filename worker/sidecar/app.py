@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS, DESK_SECONDS = 2, 1
 COLLECTING = translatable("collecting", "collecting")
+MEASURING = translatable("measuring_lag", "measuring lag")
 READ = Counter("paidan_sidecar_records", "Records read from department and review topics", registry=REGISTRY)
 
 
@@ -63,18 +64,18 @@ class Sidecar:
         self._upgrading = asyncio.Lock()
         self._failing: dict[str, Translatable] = {}  # by the job's English name
         retrainers = {each.name: each.retrain for each in self._maintenances}
-        self._console = ConsoleApp(
-            client, config, retrainers, lambda: sorted(self._failing.values(), key=str)
-        )
+        self._console = ConsoleApp(client, config, retrainers, self._failing_jobs)
         departments = {topic for stream in live.values() for topic in stream.department_topics}
         self.topics = sorted(departments | {stream.review_topic for stream in live.values()})
+        self._reader = Reader(config, self.topics)
 
     def app(self) -> Any:
-        settings, reader = self._config.sidecar, Reader(self._config, self.topics)
+        settings, reader = self._config.sidecar, self._reader
         app = _App("paidan", web_bind=settings.host, web_host=settings.host, web_port=settings.port)
         app.web.blueprints = BlueprintManager([])  # Faust's own pages would need no sign-in
         mount(self._console, app.web.web_app)
         collect = partial(self._repeat, app, COLLECTING, 0, partial(reader.run, self._store))
+        measure = partial(self._repeat, app, MEASURING, self._config.monitor.interval_seconds, reader.measure)
 
         @app.service
         class Collecting(faust.Service):  # type: ignore[misc]
@@ -82,6 +83,7 @@ class Sidecar:
 
             async def on_start(self) -> None:
                 self.add_future(collect())
+                self.add_future(measure())
 
             async def on_stop(self) -> None:
                 await reader.stop()
@@ -105,11 +107,17 @@ class Sidecar:
 
         @app.page("/healthz")  # type: ignore[untyped-decorator]
         async def health(view: Any, _: Any) -> Any:
-            if self._failing:
-                return view.text(f"failing: {', '.join(sorted(self._failing))}\n", status=503)
+            if failing := self._failing_jobs():
+                return view.text(f"failing: {', '.join(map(str, failing))}\n", status=503)
             return view.text("healthy\n")
 
         return app
+
+    def _failing_jobs(self) -> list[Translatable]:
+        failing = dict(self._failing)
+        if self._reader.progress.stalled_seconds() > self._config.monitor.stall_seconds:
+            failing[str(COLLECTING)] = COLLECTING
+        return [failing[name] for name in sorted(failing)]
 
     async def _store(self, records: list[ConsumerRecord]) -> None:
         """Returns only once they are stored, however long Redis is down."""

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import aclosing, suppress
 
-from aiokafka import ConsumerRecord
+from aiokafka import ConsumerRecord, TopicPartition
 from msgspec.structs import replace
 from redis import WatchError
 
@@ -18,9 +18,10 @@ from schemas.errors import PaidanError
 from schemas.inputs import with_extra_fields
 from schemas.records import BadRecord, encode
 from schemas.stored import StoredRow, is_outdated
-from worker.kafka.clients import open_admin, open_consumer
-from worker.kafka.reading import read_between, read_bounds
+from worker.kafka.clients import Offsets, open_admin, open_consumer
+from worker.kafka.reading import read_bounds
 from worker.state.redis import DAY, HOUR, StreamStore
+from worker.stream.corrections.following import Step, follow, is_audit
 
 Change = tuple[str, StoredRow | None]  # a field, and its row or None to delete it
 
@@ -41,6 +42,10 @@ def audit_tally(day: int, dispatched: bool, right: bool) -> str:
 
 def corrected_tally(hour: int) -> str:
     return f"corrected:{hour}"
+
+
+def _offset_field(partition: TopicPartition) -> str:
+    return f"offset:{partition.partition}"
 
 
 class HumanLabels(StreamStore):
@@ -71,27 +76,26 @@ class HumanLabels(StreamStore):
         """Returns once Redis holds all that the topic held at the call. Any number may run at once."""
         kafka, topics = self.config.kafka, [self.stream.corrections_topic]
         async with open_admin(kafka) as admin, open_consumer(kafka) as reader:
-            partitions, _ = await read_bounds(admin, reader, kafka, topics)
-            fields = [f"offset:{each.partition}" for each in partitions]
             while True:
-                stored = await self.client.hmget(self._labels, fields)
-                reached = {each: int(raw or 0) for each, raw in zip(partitions, stored, strict=True)}
-                firsts, ends = await read_bounds(admin, reader, kafka, topics)
-                ends = {each: ends[each] for each in partitions}
-                # An offset past the end belongs to an earlier topic of this name.
-                starts = {p: firsts[p] if at > ends[p] else max(at, firsts[p]) for p, at in reached.items()}
-                expected = dict(zip(fields, reached.values(), strict=True))
+                firsts, _ = await read_bounds(admin, reader, kafka, topics)
+                stored = await self.client.hmget(self._labels, list(map(_offset_field, firsts)))
+                reached = {each: int(raw or 0) for each, raw in zip(firsts, stored, strict=True)}
+                # After the offsets, or one that another reader has just moved would seem to be past the end.
+                ends = (await read_bounds(admin, reader, kafka, topics))[1]
+                steps = follow(reader, kafka, dict(reached), firsts, {each: ends[each] for each in firsts})
                 with suppress(WatchError):  # another reader got there first, or Redis was wiped: look again
-                    async with aclosing(read_between(reader, kafka, starts, ends)) as batches:
-                        async for records in batches:
-                            await self._apply(records, expected)
+                    async with aclosing(steps):
+                        async for step in steps:
+                            await self._apply(step, reached)
+                            reached[step.partition] = step.end
                     return
 
-    async def _apply(self, records: Sequence[ConsumerRecord], offsets: dict[str, int]) -> None:
+    async def _apply(self, step: Step, reached: Offsets) -> None:
         forgotten, extra_fields = self.folder.forgotten.ids(), self.folder.extra_fields()
-        changes = [change for record in records for change in self._changes(record, forgotten, extra_fields)]
+        changes = [change for each in step.records for change in self._changes(each, forgotten, extra_fields)]
         fields = [field for field, _ in changes]
-        moved = {f"offset:{records[0].partition}": records[-1].offset + 1}
+        offsets = {_offset_field(partition): offset for partition, offset in reached.items()}
+        moved = {_offset_field(step.partition): step.end}
         async with self.client.pipeline() as pipeline:
             await pipeline.watch(self._labels)
             found = await pipeline.hmget(self._labels, [*offsets, *fields])
@@ -116,14 +120,13 @@ class HumanLabels(StreamStore):
                 pipeline.hdel(self._labels, *gone)
             pipeline.hset(self._labels, mapping={f: encode(row) for f, row in after.items() if row} | moved)
             await pipeline.execute()
-        offsets |= moved
 
     def _changes(
         self, record: ConsumerRecord, forgotten: Collection[str], extra_fields: list[str]
     ) -> list[Change]:
         key, ids = record.key or b"", self.folder.ids
         written = key.removeprefix(AUDIT_KEY).decode(errors="replace")
-        id, audit = ids.of(written), key.startswith(AUDIT_KEY)
+        id, audit = ids.of(written), is_audit(record)
         if audit and record.value is None and id != written:
             return []  # the upgrade has moved this label to a key of today's form
         try:

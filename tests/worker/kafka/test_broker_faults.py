@@ -52,6 +52,23 @@ def test_the_worker_and_the_sidecar_outlive_a_restart_in_mid_batch(city, broker,
     assert worker.stop() == 0
 
 
+def test_with_the_broker_down_the_sidecar_is_unhealthy_and_stops_without_waiting_for_it(city, broker):
+    city.table["sidecar"] = {"interval_seconds": 0.2}
+    city.table["kafka"]["deadline_seconds"] = 600  # longer than the test waits for anything
+    city.table["monitor"] |= {"interval_seconds": 0.2, "stall_seconds": 3}
+    city.save()
+    sidecar = city.start_sidecar()
+    city.send([record("seen")], topic=city.stream.department_topics[0])
+    city.wait_until_collected()
+    wait_for(lambda: sidecar.get("/healthz")[0] == 200, "the sidecar to be healthy")
+    broker.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_for(lambda: "collecting" in sidecar.get("/healthz")[1], "the sidecar to notice")
+        assert sidecar.stop() == 0 and "Traceback" not in sidecar.output
+    finally:
+        broker.process.send_signal(signal.SIGCONT)
+
+
 def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_path):
     city.send((sent := dict(record(f"held{n}", "HOLD") for n in range(20))).items())
     gate, deadline = {"GATE": str(tmp_path / "gate")}, {"PAIDAN_KAFKA__DEADLINE_SECONDS": "8"}

@@ -3,6 +3,9 @@
 import asyncio
 import signal
 import time
+from types import SimpleNamespace
+
+from aiokafka import TopicPartition
 
 from schemas.records import encode
 from scripts.deployment import wait_for
@@ -10,9 +13,10 @@ from scripts.services import Redis
 from tests.support import toy
 from tests.support.learning import decided, with_redis
 from worker.kafka.clients import open_admin
-from worker.sidecar.reader import Reader
+from worker.sidecar.reader import MAX_BATCH, Reader
 from worker.state.redis import HOUR
 from worker.state.traffic import Traffic
+from worker.stream import progress
 
 
 def dispatch(town, count, seed, **options):
@@ -90,3 +94,39 @@ def test_a_rebalance_waits_for_the_batch_in_hand_so_none_is_stored_twice(town):
 
     asyncio.run(run())
     assert len(stored) == len(set(stored)) == 80
+
+
+def test_every_partition_gets_a_share_of_each_batch_however_slow_storing_is(town):
+    town.create(partitions=4)
+    topic = town.stream.department_topics[0]
+    for partition in range(4):
+        town.send([(None, b"{}")] * 5 * MAX_BATCH, topic=topic, partition=partition)
+    reader, batches = Reader(town.config, [topic]), []
+
+    async def store(records):
+        batches.append({record.partition for record in records})
+
+    async def run():
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(reader.run(store))
+            await asyncio.to_thread(wait_for, lambda: sum(map(bool, batches)) >= 10, "ten batches")
+            await reader.stop()
+
+    asyncio.run(run())
+    assert [each for each in batches if each][9] == {0, 1, 2, 3}
+
+
+def test_a_reader_that_gets_nothing_is_stalled_only_while_records_wait(town, monkeypatch):
+    town.create()
+    reader = Reader(town.config, town.stream.department_topics)
+    reader.on_partitions_assigned({TopicPartition(town.stream.department_topics[0], 0)})
+
+    def stalled_after_an_hour():
+        later = progress.time.monotonic() + HOUR
+        monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: later))
+        asyncio.run(reader.measure())
+        return reader.progress.stalled_seconds() > town.config.monitor.stall_seconds
+
+    assert not stalled_after_an_hour()
+    dispatch(town, 1, seed=1)
+    assert stalled_after_an_hour()
