@@ -1,5 +1,6 @@
 """How every stored file is read and written: whole or not at all, and under a lock where it is shared."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -13,7 +14,32 @@ import msgspec
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from schemas.errors import PaidanError
+from schemas.translatable import translatable
+
 T = TypeVar("T")
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # on the disk, in a quota, or under `ulimit -f`
+
+
+class DiskFull(PaidanError):
+    def __init__(self, path: Path) -> None:
+        text = translatable(
+            "disk_full",
+            "There is no room to write to {path}. Free some disk space, and try again.",
+            path=str(path),
+        )
+        super().__init__(text)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """The error from a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise DiskFull(path) from None
+        raise
 
 
 def create_private(path: Path) -> None:
@@ -27,14 +53,15 @@ def atomic_write(path: Path, partial: Path | None = None, *, private: bool = Fal
     """Yields where to write. A reader, or a run that resumes after a crash, sees all of the file or none."""
     partial = partial or path.with_name(f"{path.name}.partial")
     try:
-        if private:
-            create_private(partial)
-        yield partial
-        with partial.open("rb") as file:
-            os.fsync(file.fileno())
-        if path.exists() and not private:
-            shutil.copymode(path, partial)  # someone may have made it private
-        partial.replace(path)
+        with writing_to(path):
+            if private:
+                create_private(partial)
+            yield partial
+            with partial.open("rb") as file:
+                os.fsync(file.fileno())
+            if path.exists() and not private:
+                shutil.copymode(path, partial)  # someone may have made it private
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -54,7 +81,8 @@ def lock(path: Path, *, shared: bool = False, wait: bool = True) -> BinaryIO:
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path, private=private) as partial:
         partial.write_bytes(content)
 

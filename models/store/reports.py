@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from models.store.files import write_json
+from models.store.files import DiskFull, write_json
 from models.store.folder import ModelFolder
 from schemas.stored import Progress, RunReport, decode_stored, is_outdated
 from schemas.translatable import Text
@@ -41,6 +41,31 @@ class RunReports:
     def new(self, by: Text) -> RunReport:
         now = datetime.now(UTC)
         return RunReport(run=f"{now:%Y%m%dT%H%M%S-%f}", started=now.timestamp(), by=by)
+
+    def begin(self, report: RunReport) -> None:
+        """Also writes how it ends if the disk fills up, since renaming a file needs no room."""
+        spare, full = self._spare_path(report.run), DiskFull(self._folder.path)
+        self._folder.private("reports")
+        write_json(spare, replace(report, outcome="failed", reasons=(full.text,)), private=True)
+        try:
+            self.save(report)
+        except DiskFull:
+            spare.unlink()
+            raise
+
+    def finish(self, report: RunReport) -> None:
+        spare = self._spare_path(report.run)
+        self.progress_path(report.run).unlink(missing_ok=True)
+        try:
+            self.save(report)
+        except DiskFull:
+            if not spare.exists():  # an earlier release began it
+                raise
+            spare.replace(self.path(report.run))
+        spare.unlink(missing_ok=True)
+
+    def _spare_path(self, run: str) -> Path:
+        return self.path(run).with_suffix(".spare")
 
     def save(self, report: RunReport) -> RunReport:
         with self._folder.locked():

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from models.store.files import DiskFull, writing_to
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
+from models.store.workspace import discard_unfinished
 from schemas.config import Config, load_config
 from schemas.errors import PaidanError
 from schemas.stored import RunReport, StoredRow
@@ -49,12 +51,17 @@ async def collected(config: Config, name: str) -> tuple[list[StoredRow], list[St
 
 
 def _attempt(config: Config, name: str, report: RunReport) -> RunReport:
+    folder = ModelFolder(config.streams[name].model)
     try:
         people, pool = asyncio.run(collected(config, name))
         from training.retrain import retrain
 
-        check = partial(check_routes, config, config.streams[name].model)
-        return retrain(config, name, report, people, pool, check)
+        check = partial(check_routes, config, folder.path)
+        with writing_to(folder.path):
+            return retrain(config, name, report, people, pool, check)
+    except DiskFull as error:
+        discard_unfinished(folder)  # by the next run there will be other rows, so it could not resume
+        reason = error.text
     except PaidanError as error:
         reason = error.text
     except Exception as error:  # its text could quote a message
@@ -71,7 +78,7 @@ def main(path: str, name: str, run: str) -> None:
     os.nice(config.learning.niceness)  # routing on the same machine comes first
     reports = RunReports(ModelFolder(config.streams[name].model))
     ProgressBar.save_to = reports.progress_path(run)
-    reports.save(_attempt(config, name, reports.read(run)))
+    reports.finish(_attempt(config, name, reports.read(run)))
 
 
 if __name__ == "__main__":

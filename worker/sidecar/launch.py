@@ -11,7 +11,7 @@ from typing import BinaryIO, TextIO
 
 from msgspec.structs import replace
 
-from models.store.files import create_private
+from models.store.files import create_private, writing_to
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
 from schemas.config import Config
@@ -60,8 +60,7 @@ def retraining_lock(folder: ModelFolder) -> Iterator[BinaryIO]:
         reports = RunReports(folder)
         for report in _running(reports):
             reason = translatable("killed", "Its process was killed, or crashed.")
-            reports.progress_path(report.run).unlink(missing_ok=True)
-            reports.save(replace(report, outcome="failed", reasons=(reason,)))
+            reports.finish(replace(report, outcome="failed", reasons=(reason,)))
         yield lock
 
 
@@ -91,11 +90,12 @@ def start_retraining(
     folder.manifest()
     upgrade_folder(folder)
     reports = RunReports(folder)
-    with retraining_lock(folder) as lock:
+    with retraining_lock(folder) as lock, writing_to(folder.path):
         if not still_due():
             raise Busy("Another retraining has just ended.")
-        run = reports.save(reports.new(by)).run
-        log = reports.log_path(run)
+        report = reports.new(by)
+        reports.begin(report)
+        run, log = report.run, reports.log_path(report.run)
         create_private(log)
         with log.open("wb") as output:
             process = subprocess.Popen(

@@ -115,7 +115,7 @@ class Ledger:
 
     async def buckets_for(self, digests: Collection[bytes]) -> Buckets:
         places = {
-            number: RecordLocation(*self.partition, self._offsets[number])
+            number: RecordLocation(self.partition.topic, 0, self._offsets[number])
             for number in map(bucket_of, digests)
             if self._offsets[number] != EMPTY
         }
