@@ -63,4 +63,4 @@ def test_a_version_is_self_contained_readable_by_all_and_free_of_pickles(train_t
 
 def test_a_new_manifest_is_written_with_its_format(folder):
     written = json.loads((folder.version_path(folder.current()) / "manifest.json").read_bytes())
-    assert written["format"] == 1
+    assert written["format"] == 2
