@@ -5,26 +5,27 @@ same ledger as forwarding them would. A start is timed until a message is routed
 """
 
 import argparse
-import os
+import asyncio
 import re
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 import msgspec
 import psutil
-from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.rig import PARTITIONS, print_table
+from schemas.config import Config
 from schemas.records import RoutedRecord, encode
 from scripts import services
 from scripts.deployment import PAIDAN, Deployment
 from training.train import train
 from worker.cli.demo import SAMPLE, TARGET_ACCURACY
+from worker.kafka.clients import open_admin, open_consumer
+from worker.stream.corrections.importing import corrections_backlog
 
 STARTS, FORWARDED = 3, 2000
 MESSAGE = '{"text": "小区门口的路灯坏了一个月，晚上老人出门看不见路，打了几次电话也没有人来修。"}'.encode()
@@ -47,21 +48,29 @@ def fill(city: Deployment, count: int) -> None:
     topic = city.stream.corrections_topic
     producer = city.producer({"compression.type": "lz4", "linger.ms": 100})
     city.send(corrections(city, range(count), 1), producer=producer, topic=topic)
-    with closing(Consumer({**city.client, "group.id": city.config.corrections_group("messages")})) as group:
-        partitions = [TopicPartition(topic, number) for number in range(PARTITIONS)]
-        for each in partitions:
-            each.offset = group.get_watermark_offsets(each, timeout=60)[1]
-        group.commit(offsets=partitions, asynchronous=False)
+    asyncio.run(skip_them(city.config))
+
+
+async def skip_them(config: Config) -> None:
+    """Commits them, as a worker that had forwarded them would have."""
+    kafka, group = config.kafka, config.corrections_group("messages")
+    async with open_admin(kafka) as admin, open_consumer(kafka, group_id=group) as consumer:
+        ends = (await corrections_backlog(config, "messages", admin)).ends
+        consumer.assign(list(ends))
+        await consumer.commit(ends)
 
 
 def import_them(city: Deployment) -> str:
-    started = time.perf_counter()
+    started, megabytes = time.perf_counter(), 0
     command = [*PAIDAN, "init", "--create-topics", "--config", str(city.path)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as init:
+        while init.status() != psutil.STATUS_ZOMBIE:
+            megabytes = max(megabytes, init.memory_info().rss // 2**20)
+            time.sleep(0.1)
+        cpu = sum(init.cpu_times()[:2])
+    if init.returncode:
         raise RuntimeError("paidan init failed")
-    cpu = usage.ru_utime + usage.ru_stime
-    return f"{time.perf_counter() - started:,.0f} s ({cpu:,.0f} s of CPU), {usage.ru_maxrss // 1024} MB"
+    return f"{time.perf_counter() - started:,.0f} s ({cpu:,.0f} s of CPU), {megabytes} MB"
 
 
 def peak_megabytes(pid: int) -> int:

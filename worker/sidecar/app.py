@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -36,6 +37,7 @@ from worker.state.upgrading import Upgrade
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS, DESK_SECONDS = 2, 1
+STOP_SECONDS = 6  # time to commit the batch in hand, and within the ten that Docker allows
 COLLECTING = translatable("collecting", "collecting")
 MEASURING = translatable("measuring_lag", "measuring lag")
 READ = Counter("paidan_sidecar_records", "Records read from department and review topics", registry=REGISTRY)
@@ -49,6 +51,16 @@ class _App(faust.App):  # type: ignore[misc]
 
     async def on_first_start(self) -> None:
         """It has no tables, so it needs no folder for them."""
+
+    async def on_stop(self) -> None:
+        asyncio.get_running_loop().call_later(STOP_SECONDS, _stop_waiting)
+        await super().on_stop()
+
+
+def _stop_waiting() -> None:
+    """aiohttp gives a request a minute, and aiokafka can swallow a cancellation. Jobs can be repeated."""
+    log.warning("stopped without waiting any longer")
+    os._exit(0)
 
 
 class Sidecar:

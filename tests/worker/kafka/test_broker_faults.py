@@ -1,6 +1,7 @@
 """The broker goes away. These tests have one of their own, since they kill it."""
 
 import signal
+import socket
 from functools import partial
 
 import pytest
@@ -11,6 +12,11 @@ from scripts.services import Kafka
 from tests.support.faulty import FAULTY
 from tests.support.learning import arrivals, holders, send_corrections
 from tests.support.traffic import record, route_all, traffic
+
+SLOW_REQUEST = (
+    b"POST /sign-in HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+    b"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 100\r\n\r\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +70,11 @@ def test_with_the_broker_down_the_sidecar_is_unhealthy_and_stops_without_waiting
     broker.process.send_signal(signal.SIGSTOP)
     try:
         wait_for(lambda: "collecting" in sidecar.get("/healthz")[1], "the sidecar to notice")
-        assert sidecar.stop() == 0 and "Traceback" not in sidecar.output
+        with socket.create_connection(("127.0.0.1", sidecar.events("monitoring")[0]["port"])) as visitor:
+            visitor.sendall(SLOW_REQUEST)
+            sidecar.get("/healthz")  # by its answer, the slow one has been taken up
+            assert sidecar.stop() == 0 and "Traceback" not in sidecar.output
+        assert sidecar.events("stopped without waiting any longer")
     finally:
         broker.process.send_signal(signal.SIGCONT)
 

@@ -8,7 +8,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from msgspec.structs import replace
 
 from schemas.config import Config
-from schemas.corrections import Correction, decode_routed
+from schemas.corrections import Correction, routed_of
 from schemas.errors import PaidanError
 from schemas.inputs import Input, find_id
 from schemas.records import BadRecord, RecordLocation, RoutedRecord, encode
@@ -125,8 +125,11 @@ class CorrectionWork:
             return [to(record.topic, restated, record)]
         if resolution.action == "repeat_winner" and (won := resolution.entry.place):
             found = await self._find([RecordLocation(record.topic, won.partition, won.offset)])
-            winners = [each for each in found.values() if each.key == record.key and each.value]
-            return [to(record.topic, decode_routed(each.value), each) for each in winners]
+            return [
+                to(record.topic, winner, each)
+                for each in found.values()
+                if each.key == record.key and (winner := routed_of(each.value))
+            ]
         if resolution.action != "forward":
             return []
         if not (corrected.closed or corrected.label in routes):
