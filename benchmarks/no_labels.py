@@ -20,12 +20,12 @@ import numpy as np
 from models.classifier import Classifier
 from models.store.folder import ModelFolder
 from schemas.config import parse_config
+from schemas.recipe import LinearSettings, Recipe
 from schemas.register import NO_REGISTER, Department, Register
 from schemas.stored import RunReport, StoredRow
 from training.data.shares import Labelled, TrainingData
 from training.evaluation.metrics import score
 from training.reading.register import read_register
-from training.recipes import load_recipe
 from training.retrain import retrain
 from training.train import train
 from training.version import train_version
@@ -38,8 +38,8 @@ LABELLED_SO_FAR = (20, 100, 300, 1_200, 3_000)
 
 
 class Benchmark:
-    def __init__(self, data: Path, scored: str, recipe: str) -> None:
-        self.data, self.recipe = data, recipe
+    def __init__(self, data: Path, scored: str) -> None:
+        self.data = data
         self.register = read_register(data / "departments.csv")
         self.names = Register(tuple(Department(unit.name) for unit in self.register))
         self.scored = self.labelled(scored)
@@ -58,8 +58,9 @@ class Benchmark:
 
     @contextmanager
     def trained(self, data: TrainingData) -> Iterator[Classifier]:
+        """Without topics, which the first day has no use for, and which make many trainings slow."""
         with tempfile.TemporaryDirectory() as folder:
-            train_version(data, Path(folder), load_recipe(self.recipe), self.recipe, "auto")
+            train_version(data, Path(folder), Recipe(LinearSettings(topics=0)), "fast", "auto")
             yield Classifier.open(Path(folder))
 
     def first_day(self) -> None:
@@ -74,7 +75,7 @@ class Benchmark:
             metrics = score(decided, [row.label for row in self.scored])
             off_topic = metrics.review_reasons.get("off_topic", 0) / metrics.rows
             given = "Names" if register is self.names else "Duties"
-            show(given, f"{files} {len(messages):,}", metrics.accuracy, metrics.top3_accuracy, off_topic)
+            show(given, files[0] if files else "None", metrics.accuracy, metrics.top3_accuracy, off_topic)
 
     def growth(self) -> None:
         """Where the gate asks for a person, it promotes."""
@@ -88,7 +89,7 @@ class Benchmark:
         with tempfile.TemporaryDirectory() as scratch:
             model = Path(scratch, "model")
             unlabelled, departments = [self.path("few-unlabelled")], self.data / "departments.csv"
-            train([], model, self.recipe, unlabelled=unlabelled, departments=departments)
+            train([], model, "fast", unlabelled=unlabelled, departments=departments)
             config = parse_config(config_table(model, "localhost", "messages", "in"), model / "paidan.toml")
             for count in LABELLED_SO_FAR:
                 report = RunReport(run=str(count), started=0, by=BY)
@@ -111,7 +112,6 @@ class Benchmark:
             ("Nothing", NO_REGISTER, []),
             ("A name", self.names, []),
             ("Duties", self.register, []),
-            ("Nothing, with unlabelled messages", NO_REGISTER, messages),
             ("A name, with unlabelled messages", self.names, messages),
             ("Duties, with unlabelled messages", self.register, messages),
         ]:
@@ -141,9 +141,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--score", default="test")
-    parser.add_argument("--recipe", default="fast")
     arguments = parser.parse_args()
-    tables[arguments.table](Benchmark(arguments.data, arguments.score, arguments.recipe))
+    tables[arguments.table](Benchmark(arguments.data, arguments.score))
 
 
 if __name__ == "__main__":

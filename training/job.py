@@ -23,6 +23,8 @@ from training.data.shares import Split
 from training.data.split import Dataset
 from training.progress import predict
 
+_FEW_MESSAGES = 10
+
 
 @dataclass(frozen=True)
 class Job:
@@ -82,6 +84,13 @@ class Job:
     @property
     def final(self) -> bool:
         return self.stage == "final"
+
+    def mostly_described(self) -> NDArray[np.bool_]:
+        """Which labels have phrases from the register, and next to no messages, real or guessed."""
+        targets, labels = self.rows.targets, len(self.labels)
+        messages = np.setdiff1d(self.fitting_indices, self.phrase_indices)
+        has_phrases = np.bincount(targets[self.phrase_indices], minlength=labels) > 0
+        return has_phrases & (np.bincount(targets[messages], minlength=labels) < _FEW_MESSAGES)
 
     def sampled_by_weight(self) -> Self:
         """For a member that cannot weigh rows: a fitting row's weight becomes its chance of being kept."""

@@ -15,6 +15,7 @@ from tests.support import toy
 from tests.support.learning import AIR, HEALTH, HEALTH_WORDS, ROADS, SCHOOLS, health_rows, stored
 from tests.training.test_retrain import run
 from training.guessing.matching import guess
+from training.guessing.stretching import fit_stretch
 from training.train import train
 from worker.cli import app_for
 
@@ -146,6 +147,24 @@ def test_a_new_unit_is_a_candidate_but_only_the_others_are_dispatched_to(tmp_pat
     assert all(decision.review for decision in new if decision.label == HEALTH)
     assert toy.accuracy(Classifier.open(tmp_path / "model"), TEST) > 0.97
     assert np.mean([not decision.review for decision in decide(tmp_path / "model", TEST)]) > 0.9
+
+
+def test_a_new_unit_needs_no_unlabelled_messages(tmp_path):
+    rows = toy.write(tmp_path / "rows.jsonl", toy.rows(600, noise=0.1))
+    train(
+        [rows], tmp_path / "model", "fast", departments=register(tmp_path, {HEALTH: "、".join(HEALTH_WORDS)})
+    )
+    classifier = Classifier.open(tmp_path / "model")
+    assert toy.accuracy(classifier, health_rows(100, seed=7)) > 0.8
+    assert toy.accuracy(classifier, TEST) > 0.95
+
+
+def test_a_described_unit_is_stretched_until_it_leads_on_one_message_in_200():
+    margins = np.random.default_rng(0).normal([0.5, -1, -1], [0.2, 0.2, 0.05], (2_000, 3))
+    stretched = fit_stretch(margins, np.array([False, False, True]))(margins)
+    assert (stretched[:, :2] == margins[:, :2]).all()
+    assert (margins.argmax(axis=1) == 2).sum() == 0
+    assert (stretched.argmax(axis=1) == 2).sum() == 10
 
 
 def test_each_duty_has_the_same_share_of_its_units_guesses():

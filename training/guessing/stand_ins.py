@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.message import Message
-from schemas.recipe import LinearSettings
+from schemas.recipe import OFF_TOPIC_SHARE, LinearSettings, members_of
 from training.data.split import Dataset
 from training.guessing.descriptions import phrases
 from training.guessing.matching import guess
@@ -38,11 +38,19 @@ def with_stand_ins(job: Job) -> Job:
     log.info("%d unit(s) have few rows, so they learn from the register too", np.count_nonzero(worth))
     job = _with_phrases(_with_guesses(job, worth), worth)
     stand_ins = np.setdiff1d(job.fitting_indices, real)
-    if job.weights[stand_ins].sum() <= len(real) or isinstance(job.recipe.model, LinearSettings):
-        return job
-    # Slower members learn little from guesses, and there are too few real rows to weigh them by.
+    return _linear_only(job) if job.weights[stand_ins].sum() > len(real) else job
+
+
+def _linear_only(job: Job) -> Job:
+    """There are too few real rows to weigh members by, and topics fitted to guesses rank candidates worse."""
+    first = members_of(job.recipe.model)[0]
+    if not isinstance(first, LinearSettings):
+        first = LinearSettings(off_topic_share=job.recipe.off_topic_share)
     log.info("Only a linear model is trained, until there are more labelled rows")
-    return replace(job, recipe=msgspec.structs.replace(job.recipe, model=LinearSettings()))
+    model = msgspec.structs.replace(first, topics=0)
+    return replace(
+        job, recipe=msgspec.structs.replace(job.recipe, model=model, off_topic_share=OFF_TOPIC_SHARE)
+    )
 
 
 def _worth(job: Job, rows: NDArray[np.int64]) -> Worth:

@@ -10,6 +10,7 @@ from schemas.recipe import LinearSettings
 from training.calibration.confidence import fit_pool
 from training.data.folds import Folds
 from training.data.split import Dataset
+from training.guessing.stretching import fit_stretch
 from training.job import Job
 from training.members.linear_fitter import LinearFitter
 from training.members.places import fit_places
@@ -24,7 +25,8 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     unlabelled, weights = job.unlabelled.messages, job.weights[indices]
     fitter = LinearFitter(settings, rows, unlabelled, len(job.labels), job.recipe.seed, weights)
     scores, is_svm = folds.predict(fitter.scores, len(job.labels)), settings.method == "svm"
-    probabilities = from_margins(scores) if is_svm else softmax(scores)
+    stretch = fit_stretch(scores, job.mostly_described())
+    probabilities = from_margins(stretch(scores)) if is_svm else softmax(stretch(scores))
     if places := fit_places(job.register, job.labels, job.calibration, probabilities):
         probabilities = places(probabilities, job.calibration.messages)
 
@@ -36,7 +38,9 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
         counts, groups = fitter.counts["all"][messages], rows.groups[messages]
         scope, off_topic[messages] = fit_scope(counts, groups, settings.off_topic_share)
     card = LinearCard(one_against_rest=is_svm, fields=settings.fields, places=places)
-    Linear(*fitter.blocks(served), scope, card).save(folder)
+    blocks, bias = fitter.blocks(served)
+    blocks = {name: (tfidf, part * stretch.scale) for name, (tfidf, part) in blocks.items()}
+    Linear(blocks, stretch(bias), scope, card).save(folder)
     return Prediction.of(probabilities, "fast", off_topic[folds.held_out])
 
 

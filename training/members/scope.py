@@ -25,7 +25,7 @@ def add_scope(job: Job, calibration: Prediction, folder: Path) -> Prediction:
     """Saves a scope beside a model that has none, and marks the calibration rows that it excludes."""
     if job.recipe.starts_linear or not job.recipe.off_topic_share:
         return calibration
-    indices = np.union1d(job.fitting_indices, job.calibration_indices)
+    indices = np.setdiff1d(np.union1d(job.fitting_indices, job.calibration_indices), job.phrase_indices)
     rows = job.rows[indices]
     scope, excluded = fit_scope(count_messages(rows.messages), rows.groups, job.recipe.off_topic_share)
     write_arrays(folder / SCOPE_FILE, scope.arrays)
