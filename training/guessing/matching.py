@@ -20,7 +20,8 @@ _TITLE_WEIGHT = 0.6
 _CHARACTER_WEIGHT = 0.5  # against a pair: 电 is in both 电力 and 电梯
 _TOPICS = 100
 _MOST_NEIGHBOURS, _MESSAGES_PER_NEIGHBOUR = 20, 100
-_DOUBTFUL = 0.25  # of each unit's messages. Dropping more would lose whole duties
+_DOUBTFUL = 0.1  # of each unit's messages. Dropping more would lose whole duties
+_PER_PHRASE, _PER_UNIT = 30, 1_000  # messages are kept up to whichever allows more
 
 
 class Guess(NamedTuple):
@@ -38,10 +39,16 @@ def guess(descriptions: Sequence[Sequence[str]], messages: Sequence[Message], se
     # A long or vague description is a little like every message.
     scores /= np.sqrt(scores.mean(axis=0)) + 1e-9
     scores += _of_neighbours(scores, vectors, seed)
-    return [
-        Guess(chosen, _equal_by_phrase(vectors[chosen] @ each.T))
-        for chosen, each in zip(_clear_matches(scores), phrases, strict=True)
-    ]
+    second, first = np.sort(scores, axis=1)[:, -2:].T
+    best, lead = scores.argmax(axis=1), first - second
+    guesses = []
+    for unit, own_phrases in enumerate(phrases):
+        matches = _without_doubtful(np.flatnonzero((best == unit) & (lead > 0)), lead)
+        kept, rivals = _closest_to_each_phrase((vectors[matches] @ own_phrases.T).toarray())
+        # Each duty gets about the same share, or a unit's commonest would crowd out its others.
+        worth = np.sqrt(lead[matches[kept]]) / rivals
+        guesses.append(Guess(matches[kept], worth / worth.sum()))
+    return guesses
 
 
 def _message_vectors(messages: Sequence[Message]) -> tuple[csr_array, TfIdf]:
@@ -82,18 +89,16 @@ def _of_neighbours(scores: Floats, vectors: csr_array, seed: int) -> Floats:
     return np.concatenate(means)
 
 
-def _clear_matches(scores: Floats) -> list[Indices]:
-    """For each unit, the messages that fit it best, less those that fit another nearly as well."""
-    second, first = np.sort(scores, axis=1)[:, -2:].T
-    best, lead = scores.argmax(axis=1), first - second
-    clearest_last = np.argsort(lead, kind="stable")
-    clearest_last = clearest_last[lead[clearest_last] > 0]
-    matches = [clearest_last[best[clearest_last] == unit] for unit in range(scores.shape[1])]
-    return [each[int(_DOUBTFUL * len(each)) :] for each in matches]
+def _without_doubtful(messages: Indices, lead: Floats) -> Indices:
+    clearest_last = messages[np.argsort(lead[messages], kind="stable")]
+    return clearest_last[int(_DOUBTFUL * len(messages)) :]
 
 
-def _equal_by_phrase(similarity: csr_array) -> Floats:
-    """Each duty gets the same share, or a unit's commonest duty would crowd out its others."""
-    phrase = similarity.toarray().argmax(axis=1)
-    shares = 1 / np.bincount(phrase)[phrase]
-    return shares / shares.sum()
+def _closest_to_each_phrase(similarity: Floats) -> tuple[Indices, NDArray[np.int64]]:
+    """The rows to keep, and for each, how many are kept for the same phrase."""
+    phrase, closest_first = similarity.argmax(axis=1), np.argsort(-similarity.max(axis=1), kind="stable")
+    most = max(_PER_PHRASE, _PER_UNIT // similarity.shape[1])
+    kept = np.concatenate(
+        [closest_first[phrase[closest_first] == each][:most] for each in range(similarity.shape[1])]
+    )
+    return kept, np.bincount(phrase[kept])[phrase[kept]]
