@@ -24,7 +24,7 @@ Worth = NDArray[np.float64]  # for each label: how many real rows each kind of s
 
 _MOST_WORTH, _LEAST_WORTH = 60, 10
 _HALVED_BY = 10  # real rows
-# The median unit's rows, from which the register has little more to teach.
+# The median of the units that have rows, from which the register has little more to teach.
 _ENOUGH_WITH_DUTIES, _ENOUGH_WITH_NAMES = 100, 15
 _TOPPED_UP_TO = 0.2  # of the median unit's rows
 _MOST_MESSAGES = 10_000
@@ -59,7 +59,7 @@ def _worth(job: Job, rows: NDArray[np.int64]) -> Worth:
     Later, only a unit that is far behind the others gets any.
     """
     enough = _ENOUGH_WITH_DUTIES if any(unit.duties for unit in job.register) else _ENOUGH_WITH_NAMES
-    usual = np.median(rows)
+    usual = np.median(rows[rows > 0]) if rows.any() else 0
     for_all = max(_LEAST_WORTH, _MOST_WORTH / (1 + rows.sum() / _HALVED_BY)) if usual < enough else 0
     top_up = min(_MOST_WORTH, _TOPPED_UP_TO * usual) - rows
     listed = [label in job.register for label in job.labels]
