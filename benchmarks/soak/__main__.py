@@ -3,7 +3,7 @@
     python -m benchmarks.soak [--messages 1000000] [--faults 100] [--minutes 16] [--seed 0]
 
 One worker is never killed, so that its memory can be followed from start to end. The exit status is 1 if
-anything is lost, repeated or held twice, if every /healthz answers 200 during a stall, if a worker exits
+anything is lost, repeated or held twice, if every /healthz answers 200 through a stall, if a worker exits
 unasked, or if that memory grows.
 """
 
@@ -34,7 +34,7 @@ from worker.cli.demo import TARGET_ACCURACY
 
 ALLOWED_GROWTH = 0.1
 SESSION_SECONDS, STALL_SECONDS = 6, 10
-# A worker learns of another's death only after a session, and needs a moment to join again.
+# A partition whose worker dies is nobody's for a session and a rebalance. Its next may have only just started.
 NOTICE_SECONDS = SESSION_SECONDS + STALL_SECONDS + 4
 KAFKAS_DEFAULTS = {"broker.session.timeout.ms": 9000, "broker.heartbeat.interval.ms": 2000}
 JVM = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
@@ -91,18 +91,20 @@ def soak(city: Deployment, cluster: Cluster, given: argparse.Namespace) -> dict[
 
 
 def account(
-    city: Deployment, accepted: np.ndarray, corrected: dict[str, str], green: list[float]
+    city: Deployment, accepted: np.ndarray, corrected: dict[str, str], green: list[watching.Span]
 ) -> dict[str, Any]:
     numbers = range(len(accepted))
     found = city.audit(map(str, numbers))
     causes = {str(number): cause for number in numbers if (cause := traffic.expected_cause(number))}
     statuses = Counter(int(each.key()) for each in read_topics(city.bootstrap, [city.stream.status_topic]))
     paused = watching.pauses(accepted, np.array([found.times.get(str(each), np.nan) for each in numbers]))
-    stalls = watching.stalls(paused, NOTICE_SECONDS)
+    looked_healthy = watching.overlaps(paused, green)
+    unnoticed = watching.longer_than(NOTICE_SECONDS, looked_healthy)
     return {
         "dead_letters": Counter(found.causes.values()),
-        "longest_pause_seconds": round(max((end - start for start, end in paused), default=0), 1),
-        "stalls": len(stalls),
+        "stalls": len(watching.longer_than(NOTICE_SECONDS, paused)),
+        "longest_pause_seconds": watching.longest(paused),
+        "longest_green_in_a_pause_seconds": watching.longest(looked_healthy),
         "wrong": {
             "lost": len(found.lost),
             "duplicates": found.duplicates,
@@ -111,15 +113,10 @@ def account(
             "corrections_not_carried_out": sum(found.labels.get(id) != to for id, to in corrected.items()),
             "dead_letters": len(found.causes.items() ^ causes.items()),
             "statuses": sum(statuses[each] != 1 + traffic.expected_revision(each) for each in numbers),
-            "green_in_a_stall": sum(any(start < at < end for at in green) for start, end in stalls),
+            "green_through_a_stall": len(unnoticed),
         },
         "examples": found.faults,
-        "green_in_a_stall_at": [
-            time.strftime("%X", time.localtime(at))
-            for start, end in stalls
-            for at in green
-            if start < at < end
-        ],
+        "green_through_a_stall_from": [time.strftime("%X", time.localtime(start)) for start, _ in unnoticed],
     }
 
 

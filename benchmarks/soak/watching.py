@@ -23,17 +23,20 @@ def follow_memory(worker: WorkerProcess, over: Event) -> list[float]:
     return [median(tenth) for tenth in np.array_split(sizes, 10)]
 
 
-def follow_health(workers: Callable[[], Sequence[WorkerProcess]], over: Event) -> list[float]:
-    """The times at which every worker that has begun to serve /healthz answered 200."""
-    green, ports = [], {}
+def follow_health(workers: Callable[[], Sequence[WorkerProcess]], over: Event) -> list[Span]:
+    """The spans in which every worker that had begun to serve /healthz answered 200 each second."""
+    green, ports, green_at = [], {}, None
     while not over.wait(1):
         asked, present = time.time(), workers()
         for worker in present:
             if worker not in ports and (events := worker.events("monitoring")):
                 ports[worker] = events[0]["port"]
         if all(_is_healthy(ports[worker]) for worker in present if worker in ports):
-            green.append(asked)
-    return green
+            green.append((green_at or asked, asked))
+            green_at = asked
+        else:
+            green_at = None
+    return merged(green)
 
 
 def _is_healthy(port: int) -> bool:
@@ -47,21 +50,32 @@ def _is_healthy(port: int) -> bool:
 
 
 def pauses(accepted: np.ndarray, published: np.ndarray) -> list[Span]:
-    """When a message was the next of its partition, and waited over a second. Overlaps are not merged."""
+    """When a message was the next of its partition, and waited over a second."""
     next_since = accepted.copy()
     next_since[PARTITIONS:] = np.fmax(accepted[PARTITIONS:], published[:-PARTITIONS])
     long = published - next_since > 1
-    return sorted(zip(next_since[long].tolist(), published[long].tolist(), strict=True))
+    return list(zip(next_since[long].tolist(), published[long].tolist(), strict=True))
 
 
-def stalls(paused: Sequence[Span], allowed: float) -> list[Span]:
-    """The stretches in which some partition had waited for longer than is allowed."""
+def merged(spans: Sequence[Span]) -> list[Span]:
     found: list[Span] = []
-    for start, end in paused:
-        if end - start <= allowed:
-            continue
-        if found and start + allowed <= found[-1][1]:
+    for start, end in sorted(spans):
+        if found and start <= found[-1][1]:
             found[-1] = (found[-1][0], max(end, found[-1][1]))
         else:
-            found.append((start + allowed, end))
+            found.append((start, end))
     return found
+
+
+def overlaps(some: Sequence[Span], others: Sequence[Span]) -> list[Span]:
+    shared = [(max(one[0], other[0]), min(one[1], other[1])) for one in some for other in others]
+    return [(start, end) for start, end in shared if start < end]
+
+
+def longer_than(seconds: float, spans: Sequence[Span]) -> list[Span]:
+    """Those of several partitions at once count as one."""
+    return merged([(start, end) for start, end in spans if end - start > seconds])
+
+
+def longest(spans: Sequence[Span]) -> float:
+    return round(max((end - start for start, end in spans), default=0), 1)

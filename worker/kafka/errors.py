@@ -41,9 +41,11 @@ def will_pass(error: errors.KafkaError) -> bool:
 
 def refusal(error: errors.KafkaError, doing: str) -> PaidanError:
     cause = _cause(error)
+    problem = f"Kafka reported {cause} while {doing}."
+    if will_pass(cause):
+        return Interrupted(f"{problem} If that goes on, check the brokers.")
     where = "this user's ACLs" if isinstance(cause, FORBIDDEN) else "the brokers and the topic's settings"
-    kind = Interrupted if will_pass(cause) else PaidanError
-    return kind(f"Kafka reported {cause} while {doing}. Check {where}.")
+    return PaidanError(f"{problem} Check {where}.")
 
 
 def _cause(error: errors.KafkaError) -> errors.KafkaError:

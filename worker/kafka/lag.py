@@ -1,9 +1,9 @@
 """How far a consumer group is behind, as Kafka sees it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -42,6 +42,10 @@ class Backlog:
     def lag(self) -> int:
         return sum(max(0, end - self.starts[partition]) for partition, end in self.ends.items())
 
+    def within(self, partitions: Collection[TopicPartition]) -> Self:
+        """What waits in those partitions."""
+        return replace(self, ends={each: end for each, end in self.ends.items() if each in partitions})
+
 
 def open_lag_reader(kafka: Kafka) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
     """To other readers, a partition ends where an open transaction begins, however much waits behind it."""
@@ -55,8 +59,6 @@ async def read_backlog(
     admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, group: str, partitions: Sequence[TopicPartition]
 ) -> Backlog:
     """`reader` is from `open_lag_reader`. It keeps trying while a broker restarts, so it needs a deadline."""
-    if not partitions:
-        return Backlog({}, {}, {}, 0, [])
     # Before the commits, lest progress look like expiry.
     firsts = await until_answered(lambda: reader.beginning_offsets(partitions))
     commits = await read_commits(admin, group, partitions)

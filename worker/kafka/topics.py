@@ -13,6 +13,7 @@ from schemas.config import Config
 from schemas.config.stream import Stream
 from schemas.errors import PaidanError
 from worker.kafka.clients import deadline, open_admin, retried
+from worker.kafka.errors import Interrupted
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +37,11 @@ def safe_settings(stream: Stream) -> dict[str, dict[str, str]]:
 
 
 async def partitions_of(admin: AIOKafkaAdminClient, topics: Iterable[str]) -> list[TopicPartition]:
-    # Asking for topics by name would make a broker with default settings create the missing ones.
-    found = {topic["topic"]: topic["partitions"] for topic in await retried(admin.describe_topics)}
     topics = list(dict.fromkeys(topics))
+    described = await retried(lambda: admin.describe_topics(topics))
+    found = {each["topic"]: each["partitions"] for each in described if not each["error_code"]}
     if missing := [topic for topic in topics if topic not in found]:
-        raise PaidanError(
+        raise Interrupted(  # it may be in the middle of being made again
             f"Kafka lacks these topics, or hides them from this user: {', '.join(missing)}. "
             "Create them with `paidan init --create-topics`."
         )

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -78,8 +78,9 @@ def monitoring_endpoints(settings: Monitor, current_health: Callable[[], Health]
         def answer(self, code: int, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
             self.send_response(code)
             self.send_header("Content-Type", kind)
-            self.end_headers()
-            self.wfile.write(body)
+            with suppress(ConnectionError):  # whoever asked has given up
+                self.end_headers()
+                self.wfile.write(body)
 
         def log_message(self, *_: object) -> None:
             pass
@@ -118,7 +119,7 @@ def _report_expired(name: str, backlog: Backlog) -> None:
 async def watch(config: Config, loop: Loop, stop: asyncio.Event) -> None:
     """Measures lag. An idle consumer is silent about a dead broker, so this is its deadline too."""
     kafka, progress, measured_at = config.kafka, loop.progress, time.monotonic()
-    # Each attempt is short, so that the next one follows the loop to other partitions.
+    # Each attempt is short, so that the next one sees a topic that has changed meanwhile.
     attempt = kafka.model_copy(update={"deadline_seconds": min(ATTEMPT_SECONDS, kafka.deadline_seconds)})
     async with open_admin(kafka) as admin, open_lag_reader(kafka) as reader:
         while not stop.is_set():
@@ -137,9 +138,10 @@ async def watch(config: Config, loop: Loop, stop: asyncio.Event) -> None:
 
 async def _measure(admin: AIOKafkaAdminClient, reader: AIOKafkaConsumer, kafka: Kafka, loop: Loop) -> None:
     async with deadline(kafka, "measuring lag"):
-        backlog = await read_backlog(admin, reader, loop.group, loop.progress.partitions)
-        waiting = await first_waiting(reader, kafka, backlog)
-    _report_expired(loop.title, backlog)
-    metrics.LAG.labels(loop.title).set(backlog.lag)
+        whole = await read_backlog(admin, reader, loop.group, await partitions_of(admin, [loop.topic]))
+        loop.progress.measured(whole)
+        own = whole.within(loop.progress.partitions)
+        waiting = await first_waiting(reader, kafka, own)
+    _report_expired(loop.title, whole)
+    metrics.LAG.labels(loop.title).set(own.lag)
     metrics.OLDEST.labels(loop.title).set(oldest_age(waiting))
-    loop.progress.measured(backlog)

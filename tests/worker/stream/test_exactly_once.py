@@ -9,7 +9,7 @@ from confluent_kafka.admin import AdminClient, NewPartitions
 from schemas.corrections import correct
 from scripts.deployment import wait_for
 from tests.support.faulty import FAULTY
-from tests.support.learning import arrivals, send_corrections
+from tests.support.learning import arrivals, holders, send_corrections
 from tests.support.traffic import contents, route_all, routed, traffic
 
 
@@ -200,3 +200,12 @@ def test_an_input_that_is_made_again_is_read_whole_and_gives_no_id_twice(city, p
     assert len(found) == len(set(found.values())) == len(routed(city)) == 451
     assert found[f"{city.stream.topic}:0:7"] == "first 路灯不亮 7"
     assert "POISON" in found[dict(letter.headers())["paidan-id"].decode()]
+
+    # A correction must bring its own message, and not what a later topic holds at that offset.
+    first = next(each for _, each in arrivals(city) if each.id == f"{city.stream.topic}:0:7")
+    label = next(label for label in city.stream.routes if label != first.label)
+    send_corrections(city, [correct(first, "li", label)])
+    city.wait_until_corrected()
+    (moved,) = [each for _, each in routed(city, city.stream.routes[label]) if each["revision"]]
+    assert moved["message"]["text"] == "first 路灯不亮 7"
+    assert holders(arrivals(city))[first.id] == {city.stream.routes[label]}

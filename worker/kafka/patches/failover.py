@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaClient
+from aiokafka.admin import client as admin_client
 from aiokafka.client import ConnectionGroup
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError
@@ -32,6 +33,8 @@ CONNECTION_SETTINGS = (
 Question = Callable[[], Awaitable[Any]]
 
 _connect_in_turn = AIOKafkaClient._get_conn
+# A topic that is missing must not come to be, with the broker's defaults, for being asked about.
+_metadata_request = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 def apply() -> None:
@@ -39,6 +42,7 @@ def apply() -> None:
     AIOKafkaClient._metadata_update = _update_metadata
     AIOKafkaClient._get_conn = _connection
     AIOKafkaClient._get_conn_lock = nullcontext()  # `_connection` has a lock for each
+    admin_client.MetadataRequest = _metadata_request
 
 
 async def _bootstrap(client: Any) -> None:
@@ -48,8 +52,7 @@ async def _bootstrap(client: Any) -> None:
 
 
 async def _update_metadata(client: Any, cluster: Any, topics: Collection[str] | None) -> bool:
-    # A topic that was deleted must not come back, with the broker's defaults, for being asked about.
-    request = MetadataRequest(None if topics is None else list(topics), allow_auto_topic_creation=False)
+    request = _metadata_request(None if topics is None else list(topics))
     known = [broker.nodeId for broker in client.cluster.brokers()]
     random.shuffle(known)
     questions: list[Question] = [partial(client.send, node, request) for node in known]

@@ -59,7 +59,7 @@ class CorrectionLoop(Loop):
         corrupt = [each for each in records if isinstance(each, CorruptBatch)]
         whole = [each for each in records if not isinstance(each, CorruptBatch)]
         dead = [dead_letter(self.stream, each, corruption(each)) for each in corrupt]
-        return dead + await self._work.deliveries(whole)
+        return dead + await self._work.deliveries(whole, self._input)
 
     async def _publish(self, publisher: Publisher, deliveries: list[Delivery]) -> list[Delivery]:
         delivered = await super()._publish(publisher, deliveries)

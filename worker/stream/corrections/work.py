@@ -23,6 +23,7 @@ from worker.stream.corrections.ledger import Buckets, Ledger, digest_of
 from worker.stream.corrections.resolving import Place, resolve
 from worker.stream.deliveries import SOURCE, Delivery, dead_letter, default_id, portal_headers, rows_in
 from worker.stream.promotion import routes_in_force
+from worker.stream.remade import InputTopic
 
 log = logging.getLogger(__name__)
 
@@ -55,12 +56,13 @@ class CorrectionWork:
                 "Run `paidan init --create-topics`, which fills it."
             )
 
-    async def deliveries(self, records: Sequence[ConsumerRecord]) -> list[Delivery]:
+    async def deliveries(self, records: Sequence[ConsumerRecord], input: InputTopic) -> list[Delivery]:
         records = [record for record in records if not is_audit(record)]
         corrections = [correction_in(record, self._name, self._stream) for record in records]
         buckets, reachable = await self._look_up(records)
         sources = [each.record.source for each in corrections if isinstance(each, Correction)]
         originals = await self._find(each for each in sources if each and each.topic == self._stream.topic)
+        originals = dict(zip(originals, input.marked([*originals.values()]), strict=True))
         deliveries = []
         for record, correction in zip(records, corrections, strict=True):
             if correction is None:
