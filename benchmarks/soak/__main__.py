@@ -34,7 +34,7 @@ from worker.cli.demo import TARGET_ACCURACY
 
 ALLOWED_GROWTH = 0.1
 SESSION_SECONDS, STALL_SECONDS = 6, 10
-# A partition whose worker dies is nobody's for a session and a rebalance. Its next may have only just started.
+# A partition whose worker dies is nobody's for a session and a rebalance. The next may have just started.
 NOTICE_SECONDS = SESSION_SECONDS + STALL_SECONDS + 4
 KAFKAS_DEFAULTS = {"broker.session.timeout.ms": 9000, "broker.heartbeat.interval.ms": 2000}
 JVM = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")

@@ -11,6 +11,7 @@ from schemas.config import Config
 from worker.kafka.clients import CLOSE_SECONDS, deadline, open_admin, open_group_member
 from worker.kafka.lag import open_lag_reader, read_backlog
 from worker.kafka.patches.groups import fetched_partitions
+from worker.kafka.topics import partitions_of
 from worker.stream.progress import Progress
 
 MAX_BATCH = 2000
@@ -59,7 +60,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         kafka = self._kafka
         async with open_admin(kafka) as admin, open_lag_reader(kafka) as reader:
             async with deadline(kafka, "measuring lag"):
-                backlog = await read_backlog(admin, reader, self._group, self.progress.partitions)
+                partitions = await partitions_of(admin, self._topics)
+                backlog = await read_backlog(admin, reader, self._group, partitions)
             self.progress.measured(backlog)
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
@@ -69,7 +71,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             pass
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        self.progress.assigned(assigned)
+        self.progress.assigned(sorted(assigned))
 
     async def stop(self) -> None:
         """Gives the batch in hand a moment to be committed. With Redis or Kafka down, it is read again."""
