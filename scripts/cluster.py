@@ -62,6 +62,8 @@ class Cluster:
         admin = self._admin()
 
         def whole() -> bool:
+            if ended := [each.log for each in self.brokers.values() if each.process.poll() is not None]:
+                raise RuntimeError(f"A broker has exited. See {ended[0]}.")
             try:
                 topics = admin.list_topics(timeout=10).topics.values()
             except KafkaException:

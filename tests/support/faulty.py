@@ -2,8 +2,8 @@
 
 By a word in a message: POISON raises on it, BREAK breaks the device for good, HOLD waits for GATE.
 By the environment: PACE is seconds a message, loading takes LOAD_SECONDS and then waits for LOAD_GATE, and
-REFUSE_ALL fails every message but the canaries. HOLD_COMMIT is a gate between publishing and sending the
-offsets, and HOLD_END one before the end of the transaction. A gate opens when the file that it names exists.
+REFUSE_ALL fails every message but the canaries. HOLD_OFFSETS is a gate before a transaction's offsets are
+sent, and HOLD_COMMIT one before the commit itself. A gate opens when the file that it names exists.
 """
 
 import asyncio
@@ -55,19 +55,23 @@ def hold_commits():
     from worker.kafka.member import Member
     from worker.kafka.transactions import Transactions
 
-    commit, end = Member.commit, Transactions.commit
+    commit, add_offsets = Member.commit, Transactions.add_offsets
 
-    async def held_commit(member, offsets, note):
-        if "HOLD_COMMIT" in os.environ and any(offsets.values()):
-            await asyncio.to_thread(wait_at, "HOLD_COMMIT")
-        await commit(member, offsets, note)
+    async def hold(gate, commits):
+        if gate in os.environ and any(offset for offset, _ in commits.values()):
+            await asyncio.to_thread(wait_at, gate)
 
-    async def held_end(transactions):
-        if "HOLD_END" in os.environ and transactions._producer._txn_manager.txn_partitions:
-            await asyncio.to_thread(wait_at, "HOLD_END")
-        await end(transactions)
+    async def held_offsets(transactions, commits, *rest):
+        await hold("HOLD_OFFSETS", commits)
+        await add_offsets(transactions, commits, *rest)
 
-    Member.commit, Transactions.commit = held_commit, held_end
+    async def held_commit(member):
+        if member._adding_offsets:
+            await asyncio.wait([member._adding_offsets])
+        await hold("HOLD_COMMIT", member._commits)
+        await commit(member)
+
+    Member.commit, Transactions.add_offsets = held_commit, held_offsets
 
 
 if __name__ == "__main__":

@@ -47,18 +47,19 @@ async def open_member(kafka: Kafka, owner: Owner) -> AsyncIterator["Member"]:
             await member.join()
             yield member
         finally:
-            member.leaving = True
+            member.leave()
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, kafka: Kafka, owner: Owner, consumer: AIOKafkaConsumer, publisher: Publisher) -> None:
-        self.publisher, self.leaving = publisher, False
+        self.publisher = publisher
         self._kafka, self._owner, self._consumer = kafka, owner, consumer
         self._topic = owner.topic
         self._partitions: list[TopicPartition] = []
         self._taken: dict[TopicPartition, int] = {}
         self._stopped_at: dict[TopicPartition, int] = {}  # by a corrupt batch
-        self._rebalancing = True
+        self._rebalancing, self._leaving = True, False
+        self._adding_offsets: asyncio.Task[None] | None = None
 
     async def join(self) -> None:
         async with deadline(self._kafka, f"joining the group {self._owner.group}"):
@@ -79,14 +80,14 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         """aiokafka hands out no records meanwhile, so the next owner starts where this one has committed."""
         self._partitions, self._taken, self._rebalancing = [], {}, True
-        if not self.leaving:
+        if not self._leaving:
             await self._owner.revoked()
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self._partitions, self._rebalancing = sorted(assigned), False
         # Noted now: once it is put out, aiokafka has an empty one, whose commits Kafka would not check.
         self._membership = groups.membership(self._consumer)
-        if not self.leaving:
+        if not self._leaving:
             self._owner.assigned(self._partitions)
 
     async def fetch(self, most: int) -> tuple[list[ConsumerRecord], Offsets]:
@@ -120,25 +121,36 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         stopped = {each for each, offset in self._stopped_at.items() if offset == self._taken.get(each)}
         return [each for each in groups.fetched_partitions(self._consumer) if each not in stopped]
 
-    async def begin(self) -> None:
+    async def begin(self, offsets: Offsets, note: str) -> None:
+        """`commit` will commit those offsets. With transactions, nothing is visible until then."""
+        self._commits = {partition: (offset, note) for partition, offset in offsets.items()}
         if isinstance(self.publisher, Transactions):
             await self.publisher.begin()
+            self._adding_offsets = asyncio.create_task(self._add_offsets(self.publisher))
 
-    async def commit(self, offsets: Offsets, note: str) -> None:
-        """With transactions, all that was published since `begin` becomes visible only now."""
-        commits = {partition: (offset, note) for partition, offset in offsets.items()}
+    async def _add_offsets(self, transaction: Transactions) -> None:
+        """It takes three round trips, which pass while the records are being published."""
+        await transaction.add_offsets(self._commits, self._owner.group, self._membership)
+        await self._check_topic()  # if it is deleted after this, Kafka drops those offsets itself
+
+    async def commit(self) -> None:
         async with deadline(self._kafka, "committing"):
-            if isinstance(self.publisher, Transactions):
-                await self.publisher.add_offsets(commits, self._owner.group, self._membership)
-                await self._check_topic()  # if it is deleted after this, Kafka drops those offsets itself
+            if isinstance(self.publisher, Transactions) and self._adding_offsets:
+                await self._adding_offsets
                 await self.publisher.commit()
             else:
                 await self._check_topic()
-                await self._consumer.commit(commits)
+                await self._consumer.commit(self._commits)
+
+    def leave(self) -> None:
+        """From now on its owner hears nothing of it, however long aiokafka takes to close."""
+        self._leaving = True
+        if self._adding_offsets:
+            self._adding_offsets.cancel()  # if it has failed, this also keeps asyncio from logging that
 
     async def keep_checking(self) -> None:
         """Notices a new topic even if it brings no records, and tries corrupt batches again."""
-        while not self.leaving:
+        while not self._leaving:
             await asyncio.sleep(METADATA_SECONDS)
             if not self._rebalancing:  # or the question would queue behind the request to join
                 async with deadline(self._kafka, f"checking {self._topic}"):

@@ -131,11 +131,11 @@ class Loop:
         deliveries = [delivery for batch in batches for delivery in batch.deciding.result()]
         offsets = {partition: offset for batch in batches for partition, offset in batch.offsets.items()}
         with metrics.STAGE_SECONDS.labels(self.title, "publish").time():
-            await member.begin()
+            await member.begin(offsets, self._commit_note())
             delivered = await self._publish(member.publisher, deliveries)
             await self._publish_statuses(member.publisher, delivered)  # only now is each outcome known
         with metrics.STAGE_SECONDS.labels(self.title, "commit").time():
-            await member.commit(offsets, self._commit_note())
+            await member.commit()
         # Only now, or what was aborted and done again would count twice.
         self.progress.committed(offsets, member.next_in_line())
         self._count(delivered)

@@ -51,14 +51,14 @@ def test_a_worker_that_wakes_with_its_records_published_cannot_commit_them(city,
     city.table["kafka"] |= {"session_seconds": 4, "transaction_seconds": 120}
     city.create()
     city.send((sent := traffic(30)).items())
-    frozen = city.start_worker(FAULTY, HOLD_COMMIT=str(tmp_path / "gate"))
+    frozen = city.start_worker(FAULTY, HOLD_OFFSETS=str(tmp_path / "gate"))
     frozen.wait_for_event("holding")
     frozen.send_signal(signal.SIGSTOP)
     city.start_worker()
     city.wait_until_drained()
     (tmp_path / "gate").touch()
     frozen.send_signal(signal.SIGCONT)
-    assert "committing" in frozen.wait_for_event("starting again from the last commit")["reason"]
+    assert "UnknownMemberId" in frozen.wait_for_event("starting again from the last commit")["reason"]
     found = city.audit(sent)
     assert not found.faults and not found.duplicates
 
@@ -67,7 +67,7 @@ def test_a_new_owner_waits_for_a_transaction_that_has_already_sent_its_offsets(c
     city.table["kafka"] |= {"session_seconds": 4, "transaction_seconds": 120}
     city.create()
     city.send((sent := traffic(30)).items())
-    frozen = city.start_worker(FAULTY, HOLD_END=str(tmp_path / "gate"))
+    frozen = city.start_worker(FAULTY, HOLD_COMMIT=str(tmp_path / "gate"))
     frozen.wait_for_event("holding")
     frozen.send_signal(signal.SIGSTOP)
     other = city.start_worker(PAIDAN_MONITOR__STALL_SECONDS="2", PAIDAN_MONITOR__INTERVAL_SECONDS="0.2")
