@@ -137,7 +137,7 @@ def _as_written(rows: list[Any], record: Any, raw: bytes) -> dict[int, bytes]:
     """
     wanted = {id(row) for row in rows if isinstance(row, dict)}
     written: dict[int, bytes] = {}
-    mended = without_half_emoji(raw) if b"\\ud" in raw or b"\\uD" in raw else raw
+    mended = without_half_emoji(raw)
     level = [(record, mended)]
     while level:
         written |= {id(value): part for value, part in level if id(value) in wanted}

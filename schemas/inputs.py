@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -155,13 +155,19 @@ def _decoder(fields: FieldNames) -> Callable[[bytes], _Values]:
 
 def _decode_paths(fields: FieldNames, raw: bytes) -> _Values:
     found = top_level(raw)
-    beside_the_text = f"{fields.text.rpartition('.')[0]}.{_DELETED}"
     return _Values(
         id=msgspec.Raw(field_json(found, fields.id)),
         title=_TEXT_OR_NULL.decode(field_json(found, fields.title) or b"null"),
         text=_TEXT_OR_NULL.decode(field_json(found, fields.text) or b"null"),
-        deleted=msgspec.Raw(field_json(found, _DELETED) or field_json(found, beside_the_text)),
+        deleted=msgspec.Raw(_mark_of_deletion(found, fields.text)),
     )
+
+
+def _mark_of_deletion(found: Mapping[str, msgspec.Raw], text_path: str) -> bytes:
+    """A path such as data[0].text reaches the row in Canal's or Maxwell's delete as well as in an insert."""
+    if "table" in found and field_json(found, "type").lower() == b'"delete"':
+        return b"true"
+    return field_json(found, _DELETED) or field_json(found, f"{text_path.rpartition('.')[0]}.{_DELETED}")
 
 
 def _second_try(raw: bytes, fields: FieldNames) -> _Values:

@@ -21,6 +21,8 @@ _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 
 def without_half_emoji(raw: bytes) -> bytes:
     """A lone surrogate escape, which msgspec refuses, becomes U+FFFD. No byte changes its place."""
+    if b"\\ud" not in raw and b"\\uD" not in raw:
+        return raw
     return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], raw)
 
 

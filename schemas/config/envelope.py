@@ -22,7 +22,7 @@ PRESETS = {
     "connect": {"rows": _PAYLOAD, "skipped": _NO_PAYLOAD},
     "canal": {
         "rows": "data",
-        "deleted": "type == 'DELETE'",
+        "deleted": "type == 'DELETE' || type == 'delete'",  # Maxwell's records differ only in this
         "skipped": "isDdl == `true` || (contains(keys(@), 'data') && !data)",
     },
 }

@@ -198,3 +198,20 @@ def test_any_record_is_accounted_for_and_no_detail_quotes_it(record, envelope):
     for row in rows:
         assert not isinstance(row, BadInput) or "PRIVATE" not in str(row.problem)
         assert not isinstance(row, Input) or row.raw in raw
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "setup"),
+    [
+        ("DELETE", [A], {"fields": {"id": "data[0].id", "text": "data[0].text"}}),
+        ("delete", A, {"fields": {"id": "data.id", "text": "data.text"}}),
+        ("delete", A, {"envelope": "canal"}),
+    ],
+)
+def test_canals_and_maxwells_deletes_are_known_however_their_rows_are_reached(kind, data, setup):
+    assert fates(canal(kind, data, table="message"), **setup) == ["delete"]
+    assert fates(canal("insert", data, table="message"), **setup) == ["a"]
+
+
+def test_a_portals_own_type_of_message_is_no_delete():
+    assert fates({"id": "a", "type": "delete", "data": A}, fields={"text": "data.text"}) == ["a"]

@@ -29,25 +29,27 @@ _CASE = _any_of(
 )
 _OTHER_CASE = _any_of(
     "陈情 建议 求助 提问 问政 来访 来话 写信 信箱 邮件 帖子 发帖 评论 申诉 检举 通报 报修 热线 12345",
-    "letter e?mail query question [ei]nquiry petition incident problem report call post review",
+    "来件 办件 案情 案卷 通话",
+    "letter e?mail query question [ei]nquiry petition incident problem report call post review ask comment",
 )
 _MESSAGE = f"(?:{_PERSON}的?)?(?:(?:{_CASE}|{_OTHER_CASE})[件单]?的?){{1,3}}"
 _PLAIN = f"(?:(?:群众|市民)?(?:{_CASE}|反映问题|受理))?"
 _ARRIVAL = _any_of(
     "受理 登记 提交 创建 建立 录入 接收 收件 收信 收案 立案 成案 接听 上报 发表 发布",
     "created? creation open(?:ed)? received? submit(?:ted)? submission requested reported posted",
-    "publish(?:ed)?",
+    "publish(?:ed)? pub add",
 )
 _HANDLING = _any_of(
     "承办 办理 处理 处置 责任 主责 权责 负责 主办 主管 业管 归口 转办 交办 分办 派单 受理 答复 回复",
+    "处办 转派 分派 牵头 职能",
     "reply replying responding responsible assigned handling owning owner lead",
 )
 
 # What it is. 序号 and "index" are no ids: they start again in every file, and departments drop repeated ids.
 _ID = "(?:编号|单号|流水号|id)"
 _TITLE = "(?:标题|主题|title|subject|headline)"
-_TEXT = "(?:主要|具体|详细)?(?:内容|详情|正文|描述|文本|原文|text|body|content|description|details?)"
-_SAID = "(?:问题|提问|留言|诉求|意见|来信|反映|咨询|message|question|query|complaint)"
+_TEXT = "(?:主要|具体|详细|原始)?(?:内容|详情|正文|描述|文本|原文|text|body|contents?|description|details?)"
+_SAID = "(?:问题|提问|留言|诉求|意见|来信|反映|咨询|反馈|message|question|query|complaint|input)"
 _LEVEL = "(?:[一二三四五1-5]级|level[1-5]|sub|main)"
 _LABEL = _any_of(
     "标签 分类 类别 类目 类型 种类 归口 归类 领域 行业 意图 [大中小细子]类 主类别 次类别 子类别",
@@ -68,15 +70,16 @@ _PATTERNS: dict[ColumnRole, list[str]] = {
         f"(?:{_MESSAGE}|受理)?(?:{_TEXT}){{1,2}}"
         "|留言|诉求|(?:群众|市民|主要)诉求|反映的?问题|message|complaint|narrative",
         f"{_PERSON}的?(?:{_SAID}|意见{_TEXT}|反映的?问题|描述|内容|原话|text)"
-        f"|{_MESSAGE}(?:事项|事由|问题|说明|narrative|whathappened)",
+        f"|{_MESSAGE}(?:事项|事由|问题|说明|情况|简述|desc|narrative|whathappened)",
         "问题|提问|问句|句子|评论|来信|内文|query|question|[ei]nquiry|sentence|review|texta|utterance",
+        f"(?:{_MESSAGE}(?:内容)?|内容)摘要",
     ],
     # Labels have no order: where two columns could be the label, only the person knows which.
     "label": [
         f"(?:{_MESSAGE}|受理)?(?:所属|业务|服务|内容|主题|行业|热点|service)?{_LEVEL}?{_LABEL}"
         f"(?:{_LABEL}|{_LEVEL}|名称|name|[1-5])?|[一二三四五]级|派工项目|servicename"
         f"|(?:{_MESSAGE}|最终|{_LEVEL})?(?:{_HANDLING}|所属(?=部门)){_OFFICE}(?:名称|name)?"
-        "|(?:部门|机关)(?:名称)?|department(?:name)?|dept|agency(?:name|responsible)?"
+        "|(?:部门|机关)(?:名称)?|(?:department|dept)(?:name)?|agency(?:name|responsible)?"
     ],
     "date": [
         "date|(?:出版|发布)?日期",
@@ -96,7 +99,7 @@ REPLY_GROUP = re.compile(
 PERSON_GROUP = re.compile(_PERSON + _ABOUT)
 
 _VARIANTS = str.maketrans("籤諮覆", "签咨复")  # which the general table leaves alone
-_REMARK = re.compile(r"\((?:必填|选填|required|optional)\)")
+_REMARK = re.compile(r"\((?:必填|选填|已?脱敏后?|required|optional)\)|^\d{1,2}[.、]")  # 3.留言内容(必填)
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 

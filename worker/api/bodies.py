@@ -53,7 +53,7 @@ def _check_count(count: int, limit: int) -> None:
 def _elements(body: bytes, limit: int) -> list[bytes]:
     """Each as it was written. msgspec refuses half an emoji, so it reads a copy with the same positions."""
     body = body.removeprefix(BOM_UTF8)
-    mended = without_half_emoji(body) if b"\\ud" in body or b"\\uD" in body else body
+    mended = without_half_emoji(body)
     try:
         found = _ARRAY.decode(mended)
     except (msgspec.DecodeError, RecursionError):

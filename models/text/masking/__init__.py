@@ -13,7 +13,7 @@ from models.text.cleaning import UNCLEAN, clean
 from models.text.masking.belongings import ACCOUNT, BELONGING_RULES, FLAT, PLATE
 from models.text.masking.name_spans import NAME, hide_name
 from models.text.masking.names import NAME_RULES, names_in
-from models.text.masking.numbers import EMAIL, NUMBER, NUMBER_RULES
+from models.text.masking.numbers import EMAIL, NUMBER, NUMBER_RULES, without_last_number
 from models.text.masking.rule import IGNORING_CASE, Rule, with_traditional
 from models.text.normalising import MAX_CHARACTERS
 from schemas.message import Message
@@ -91,12 +91,7 @@ def mask_numbers(text: str) -> str:
 
 
 def _cut(text: str) -> str:
-    """Without the start of a number that the cut splits, which may be too short for a rule to know."""
-    return (
-        text[:MAX_CHARACTERS].rstrip("0123456789０１２３４５６７８９- ") + CUT
-        if len(text) > MAX_CHARACTERS
-        else text
-    )
+    return without_last_number(text[:MAX_CHARACTERS]) + CUT if len(text) > MAX_CHARACTERS else text
 
 
 def _hide(text: str, rules: list[Rule]) -> str:

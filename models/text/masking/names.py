@@ -24,7 +24,18 @@ from models.text.masking.name_spans import (
     with_neighbours,
 )
 from models.text.masking.name_words import CALLED, PERSON, ROLE, TITLE
-from models.text.masking.rule import COLON, DIGIT, HAN, SPACE, Match, Rule, after, any_of, compiled
+from models.text.masking.rule import (
+    COLON,
+    DIGIT,
+    HAN,
+    OPENING_MARKS,
+    SPACE,
+    Match,
+    Rule,
+    after,
+    any_of,
+    compiled,
+)
 
 Span = tuple[int, str]  # where a name starts, and the name
 
@@ -42,9 +53,16 @@ _PHONED_HINT = f"{ANY_GIVEN}(?:{_PHONED}|[:：,，、(（ ]{{0,2}}{DIGIT}{{3}}[-
 _SEX_OR_IDENTITY = "[,，、(（ ]{1,2}(?:[男女]性?[,，、。;； )）]|身份证|[现今]年[0-9]{2}岁)"
 _STYLED = f"(?:某(?:某|{USUAL_GIVEN})?|先生|女士|小姐)"
 _WITH_A_DOT = f"(?:{CALLED}|{ROLE}{COLON}|我是|本人)({HAN}{{2,5}}[·•]{HAN}{{2,4}})"  # as Uyghur names are
-_WITH_A_SPACE = f"(?:{CALLED}|{ROLE}{COLON}) ?({ANY_SURNAME}[ \u3000]{{1,2}}{HAN})(?:$|[^㐀-鿿])"
+_WITH_A_SPACE = f"(?:{CALLED}|{ROLE}{COLON}) ?({ANY_SURNAME}(?:[ \u3000]{{1,2}}{HAN}){{1,2}})(?:$|[^㐀-鿿])"
 _IN_TWO_PARTS = f"姓({ANY_SURNAME}[,，]?名{HAN}{{1,2}})[,，。]"  # 我姓王名志远
-_ENGLISH = f"(?:my name is|regards,|sincerely,){SPACE}*((?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?))"
+_ENGLISH_CUE = f"(?:my name is|regards,|sincerely,|我叫|{ROLE}{COLON})"
+_ENGLISH = f"{_ENGLISH_CUE}{SPACE}*((?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?))"
+# With the strongest cues, a name that fills its clause needs to look less like one.
+_INTRODUCED = f"(?:[^㐀-鿿]我叫|(?:联系人|姓名){COLON}{SPACE}*)"
+_CLAUSE_END = f"(?:$|[,，。;；(（]|{SPACE})"
+_LIKE_A_WORD = f"{_INTRODUCED}({CLEAR_SURNAME}{HAN}{{1,2}}){_CLAUSE_END}"  # 张路, 王在田
+_OF_FOUR = f"{_INTRODUCED}({HAN}{{4}}){_CLAUSE_END}"  # 扎西次仁
+_RARE = f"联系人[是为]?({ANY_SURNAME}{HAN}{{1,2}}){_CLAUSE_END}"
 
 _IS_HAN, _STARTS_CLEARLY = compiled(HAN).match, compiled(CLEAR_SURNAME).match
 
@@ -82,15 +100,19 @@ def _without_given_name(found: Match) -> Iterable[Span]:
     return [] if is_other else _as_matched(found)
 
 
+def _if_possible(found: Match) -> Iterable[Span]:
+    return _as_matched(found) if could_be_name(found.detail) else []
+
+
 def _as_matched(found: Match) -> Iterable[Span]:
     return [(found.start, found.detail)]
 
 
 _WORDS = f"({HAN}{ANY_GIVEN}{{1,3}})"
 _LIKELY_START = f"{CLEAR_SURNAME}|{KNOWN_SURNAME}{USUAL_GIVEN}|{USUAL_SURNAME}{HAN}{USUAL_GIVEN}"
-_CUE = f"(?:{PERSON}|{ROLE})[是系为叫]?[:：;；(（ ]?"
+_CUE = f"(?:{PERSON}|{ROLE}|我叫)[是系为叫]?[:：;； {OPENING_MARKS}]?"
 _FAINT_CUE = f"(?:[我叫组]|关于|(?:{PERSON}|我)[,，])"
-_OF_A_PLACE = f"[村区组镇校司厂院局室]的({CLEAR_SURNAME}){HAN}{{1,2}}[,，。]"  # 我是幸福小区的张三，
+_OF_A_PLACE = f"[村区组镇校司厂院局室栋楼元]的({CLEAR_SURNAME}){HAN}{{1,2}}[,，。]"  # 我是幸福小区的张三，
 _NEXT_NAME = f"{BETWEEN_NAMES}{USUAL_SURNAME}{HAN}{{1,2}}(?:{BETWEEN_NAMES}|等)"
 
 # Each rule finds where a name may be, and its function says whether one is there.
@@ -101,12 +123,16 @@ NAME_RULES: dict[Rule, Callable[[Match], Iterable[Span]]] = {
     Rule(NAME, f"{CALLED}(?:[,，:：]|{SPACE})*({ANY_SURNAME})"): partial(_after_cue, has_surname),
     Rule(NAME, f"{_CUE}({_LIKELY_START})"): partial(_after_cue, is_likely),
     Rule(NAME, f"{_FAINT_CUE}({USUAL_SURNAME}{USUAL_GIVEN})"): partial(_after_cue, is_typical),
+    Rule(NAME, _LIKE_A_WORD): _as_matched,
+    Rule(NAME, _OF_FOUR): _if_possible,
+    Rule(NAME, _RARE): _if_possible,
     Rule(NAME, _OF_A_PLACE): partial(_after_cue, is_likely),
     # Before one.
     Rule(NAME, f"{_WORDS}{_SEX_OR_IDENTITY}", hint=_SEX_OR_IDENTITY): partial(_before_cue, has_surname),
     Rule(NAME, f"{_WORDS}{_PHONED}", hint=_PHONED_HINT): partial(_before_cue, is_likely),
     Rule(NAME, f"({KNOWN_SURNAME}{USUAL_GIVEN}{{1,2}}){TITLE}"): partial(_before_cue, is_typical),
     Rule(NAME, f"{_WORDS}{_SIGNED}", hint=_SIGNED_HINT): partial(_before_cue, is_likely),
+    Rule(NAME, f"[\n ]({ANY_SURNAME}{HAN}{{1,2}}){_SIGNED}", hint=_SIGNED_HINT): _if_possible,
     # By their own form or place.
     Rule(NAME, _LAST_WORDS): partial(_after_cue, is_likely),
     Rule(NAME, f"({USUAL_SURNAME}{_STYLED})"): _without_given_name,

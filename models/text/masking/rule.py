@@ -21,6 +21,8 @@ LETTER = "[a-zａ-ｚ]"
 LETTER_OR_DIGIT = "[a-z0-9ａ-ｚ０-９]"
 SPACE = "[ \t\r\n\xa0\u3000]"
 COLON = "[:：∶]"
+DASHES = "－‐‑‒–—―−"  # besides the hyphen
+OPENING_MARKS = "(（【「“\"'"
 
 IGNORING_CASE = re2.Options()
 IGNORING_CASE.case_sensitive = False

@@ -1,5 +1,7 @@
 import html
+import json
 import unicodedata
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given, settings
@@ -29,6 +31,16 @@ FORMS = {
     "photo, cut short": f'{BOTH}<img src="data:image/png;base64,iVBOR',
     "markdown": f"{BOTH}![图](https://example.org/a.png)",
     "forum": f"[color=red]{BOTH}[/color][img]https://example.org/a.png[/img]",
+    "tags of its own": f"<ne-p><span data-leaf><st1:place>{BOTH}</st1:place></span></ne-p>",
+    "cdata": f"<![CDATA[{BOTH}]]>",
+    "json twice": json.dumps(EDITOR)[1:-1].replace("/", "\\/"),
+    "percent": quote(EDITOR),
+    "spaced entities": EDITOR.replace("<", "& lt;").replace(">", "& gt;"),
+    "full-width tags": EDITOR.replace("<", "＜").replace(">", "＞"),
+    "other links": f"{FIRST}t.example.cn/A6x\n{SECOND}file:///C:/Users/li/微信图片_1.jpg",
+    "markdown, relative": f'{FIRST}\n[{SECOND}](https://example.org/a)![](/upload/a.png "图")',
+    "forum, attached": f"[p=30, 2, left]{BOTH}[/p][attach]12[/attach][img=3,2]/a/b.jpg[/img]",
+    "controls": f"{BOTH}\x08\u3164\ufffc",
     "excel": f"{FIRST}_x000D_\n{SECOND}",
     "nested deeply": "<div><b>" * 20_000 + BOTH,
 }
@@ -53,6 +65,10 @@ def test_every_form_gives_the_plain_words(form):
         "R&D 和 a&copy=1",
         "<<告知书>>",
         "x<y",
+        "pH＜5，氨氮＞2",
+        "浓度超标30%3次",
+        r"C:\new\temp",
+        "见[1](第3页)",
     ],
 )
 def test_a_citizens_own_signs_stay_with_or_without_markup_around_them(text):

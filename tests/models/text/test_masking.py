@@ -45,6 +45,16 @@ from schemas.message import Message
         "6222_0000_0000_0000",
         "138<span>0000</span>1234",
         "138\u200b0000\u200b1234",
+        "138\u20110000\u22121234",
+        "138\u20090000\u20091234",
+        "138。0000。1234",
+        "138：0000；1234",
+        "138一0000一1234",
+        "138杠0000杠1234",
+        "幺三八洞洞洞洞幺两三四",
+        "8888零零零零",
+        "四三零一零二一九九零零一零一一二三四",
+        "".join(f"{digit}\ufe0f\u20e3" for digit in "13800001234"),
     ],
 )
 def test_a_number_is_hidden_however_it_is_typed(number):
@@ -115,6 +125,14 @@ def test_an_address_is_hidden(address):
         "学位紧张成了难题",
         "蔡明华路的路灯",
         "2008-2011年",
+        "缴纳5000――30000不等",
+        "2单元，电梯坏了",
+        "3栋120多户",
+        "3栋2单元5楼3单元",
+        "微信支付10000多元",
+        "wechat doesnt work",
+        "我叫物业，没人来",
+        "联系人都没有，",
     ],
 )
 def test_dates_sums_places_and_common_words_stay(text):
@@ -176,6 +194,31 @@ def test_dates_sums_places_and_common_words_stay(text):
         ("車牌ABC-0000", "車牌[plate]"),
         ("微信wxid_example01，QQ 100001", "微信[account]，QQ [account]"),
         ("加我VX：example_01吧", "加我VX：[account]吧"),
+        ("微信号就是【example】", "微信号就是【[account]】"),
+        ("WeChat: example", "WeChat: [account]"),
+        ("对方微信号分别为ex2020a、ex2021b。", "对方微信号分别为[account]、[account]。"),
+        ("ex.2020a是我的微信", "[account]是我的微信"),
+        ("可以加v联系我：_example", "可以加v联系我：[account]"),
+        ("QQ100001方便联系", "QQ[account]方便联系"),
+        ("湘A—00000和湘B： 00000", "[plate]和[plate]"),
+        ("3栋1203天花板漏水", "3栋[flat]天花板漏水"),
+        ("3号楼2门401", "3号楼2门[flat]"),
+        ("3栋2单元（501）", "3栋2单元（[flat]）"),
+        ("3栋2单元12楼3号", "3栋2单元12楼[flat]号"),
+        ("梧桐路8弄12号301", "梧桐路8弄12号[flat]"),
+        ("3#-2-501漏水", "3#-2-[flat]漏水"),
+        ("家住1203，是1204的业主", "家住[flat]，是[flat]的业主"),
+        ("电话88880000一直没人接", "电话[number]一直没人接"),
+        ("身份证430102一九九零0101123X", "身份证[number]"),
+        ("我叫李四我家漏水", "我叫[name]我家漏水"),
+        ("我叫张路，住东区", "我叫[name]，住东区"),
+        ("联系人：阿甲乙丙", "联系人：[name]"),
+        ("联系人是安甲，", "联系人是[name]，"),
+        ("联系人【高远】", "联系人【[name]】"),
+        ("联系人：Jane Doe", "联系人：[name]"),
+        ("来电人高远反映", "来电人[name]反映"),
+        ("我是住在3栋的王五，", "我是住在3栋的[name]，"),
+        ("此致\n敬礼\n牛犇\n2026年3月5日", "此致\n敬礼\n[name]\n2026年3月5日"),
     ],
 )
 def test_a_detail_is_hidden_and_the_words_around_it_stay(text, expected):
@@ -196,6 +239,12 @@ def test_staff_keep_their_names_but_not_their_numbers():
 def test_no_more_is_kept_than_a_model_reads():
     assert mask("a" * 2**20 + "@") == "a" * MAX_CHARACTERS + CUT
     assert mask(f'<img src="data:image/png;base64,{"A" * 100_000}">路灯坏了') == "路灯坏了"
+
+
+@pytest.mark.parametrize("number", ["13800001234", "一三八零零零零一二三四", "138，0000，1234"])
+def test_the_cut_leaves_no_part_of_a_number(number):
+    words = "啊" * (MAX_CHARACTERS - 6)
+    assert mask(words + number) == words + CUT
 
 
 PIECES = [

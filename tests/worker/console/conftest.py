@@ -23,6 +23,7 @@ def console(bootstrap, redis_url, first_model, home):
         }
         streams, routes = city.table["streams"], city.settings["routes"]
         streams["news"] = city.settings | {"topic": f"{city.prefix}.news", "routes": dict(routes)}
+        streams["news"]["envelope"] = "debezium"  # which takes a flat row too
         routes |= dict.fromkeys(DEPARTMENTS, f"{city.prefix}.others")
         for stream in streams.values():
             stream["routes"][UNDECIDED] = f"{stream['topic']}.review"

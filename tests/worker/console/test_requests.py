@@ -8,10 +8,20 @@ import pytest
 
 from models.store.folder import ModelFolder
 from models.store.reports import RunReports
+from schemas.records import encode
 from scripts.audit import read_topics
 from scripts.deployment import wait_for
 from scripts.visitor import Visitor
-from tests.support.console import PASSWORD, REVIEW, UNDECIDED, queued, signed_in, to_review, wait_until_held
+from tests.support.console import (
+    PASSWORD,
+    REVIEW,
+    TO_A_PERSON,
+    UNDECIDED,
+    queued,
+    signed_in,
+    to_review,
+    wait_until_held,
+)
 from tests.support.learning import AIR, ROADS, everything_in_redis, with_redis
 from worker.console.accounts import Accounts
 from worker.console.sessions import ATTEMPTS_FOR_A_NAME, ATTEMPTS_FROM_AN_ADDRESS, Sessions, TooManyAttempts
@@ -167,6 +177,15 @@ def test_streams_have_queues_of_their_own(city, li):
     assert (queued(city), queued(city, "news")) == (["same"], [])
     topic = city.config.streams["news"].corrections_topic
     wait_for(lambda: list(read_topics(city.bootstrap, [topic])), "the correction")
+
+
+def test_a_card_and_try_it_show_an_envelopes_row_without_its_writers_name(city, li):
+    row = {"id": "wrapped", "text": f"<p>我叫王甲乙，学校教师补课，{TO_A_PERSON}</p>"}
+    city.send([(None, encode({"op": "c", "before": None, "after": row}))], "news")
+    wait_for(lambda: queued(city, "news") == ["wrapped"], "the row to wait")
+    card, tried = li.get("/streams/news/review"), li.post("/streams/news/try", {"text": row["text"]})
+    assert "我叫[name]，" in card.text and "我叫[name]，" in tried.text
+    assert "王甲乙" not in card.text + everything_in_redis(city)
 
 
 def test_two_sidecars_settle_a_message_once_and_one_finishes_what_a_killed_one_began(own_city):
