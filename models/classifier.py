@@ -37,7 +37,7 @@ class Classifier:
         self.labels = tuple(dict.fromkeys(map(self.naming.name, manifest.labels)))
         units = relabelled(manifest, register.name)
         thresholds = Thresholds(units.review_below, units.unproven_labels, units.stricter_thresholds)
-        self._rule = DispatchRule(Hierarchy(units.labels, register), thresholds)
+        self._rule = DispatchRule(Hierarchy(units.labels, register, units.label_rows), thresholds)
 
     @property
     def manifest_today(self) -> Manifest:

@@ -18,13 +18,14 @@ DIGITS = 4
 class Hierarchy:
     """The units that a message can be dispatched to: a model's labels, and then their parents."""
 
-    def __init__(self, labels: Sequence[str], register: Register = NO_REGISTER) -> None:
-        lines = [[label, *register.ancestors(label)] for label in labels]
-        # A unit that is above every label would always be sure, and would only hide the doubt.
-        above_all = set(lines[0]).intersection(*lines)
+    def __init__(
+        self, labels: Sequence[str], register: Register = NO_REGISTER, rows: Mapping[str, int] | None = None
+    ) -> None:
+        """`rows` counts those that each label was learnt from."""
+        catch_alls = register.catch_alls(labels, rows or {})
         lines = [
-            [label, *(unit for unit in above if unit not in above_all and not register.manual(unit))]
-            for label, *above in lines
+            [label, *(unit for unit in register.ancestors(label) if unit not in catch_alls)]
+            for label in labels
         ]
         self.labels = tuple(labels)
         self.units = tuple(dict.fromkeys([*labels, *(unit for line in lines for unit in line)]))

@@ -47,6 +47,7 @@ def relabelled(manifest: Manifest, name: Callable[[str], str]) -> Manifest:
 class Naming:
     def __init__(self, trained: Sequence[str], register: Register, rename: Mapping[str, str]) -> None:
         self._trained, self._register, self._rename = trained, register, register.renames(rename)
+        self.register_today = register.renamed(rename)  # what decisions are scored by
         self._units = tuple(dict.fromkeys(map(register.name, trained)))
         self._columns = [self._units.index(register.name(label)) for label in trained]
 
@@ -77,7 +78,7 @@ class Naming:
         return msgspec.structs.replace(
             decision,
             label=best.label,
-            confidence=best.confidence,
+            confidence=max(best.confidence, decision.confidence),  # a parent's includes its units'
             candidates=candidates,
             review=decision.review or best.label != label,
         )

@@ -1,11 +1,15 @@
 """An office's register of departments: what each unit is called today, and which stands above which."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import msgspec
+from msgspec.structs import replace
 
 from schemas.errors import PaidanError
+
+NEARLY_ALL = 0.9  # of a model's rows
 
 
 class Department(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -107,9 +111,33 @@ class Register(msgspec.Struct, frozen=True, dict=True):
     def manual(self, label: str) -> bool:
         return self.unit(label).manual
 
+    def catch_alls(self, labels: Sequence[str], rows: Mapping[str, int]) -> set[str]:
+        """The units that must not take messages on behalf of those under them, given a model's labels.
+
+        One that stands above nearly all the rows, as a city's government does, would always be sure, and
+        would only hide the doubt. A manual one takes messages from people alone.
+        """
+        weights = {label: 1 + rows.get(label, 0) for label in labels}  # a model may have no rows yet
+        under: Counter[str] = Counter()
+        for label, weight in weights.items():
+            under.update(dict.fromkeys(self.line(label), weight))
+        most = NEARLY_ALL * sum(weights.values())
+        return {unit.name for unit in self if unit.manual or under[unit.name] >= most}
+
     def renames(self, rename: Mapping[str, str]) -> dict[str, str]:
         """A stream's `rename` in today's names, so that it outlasts a change of the register."""
         return {self.name(old): self.name(new) for old, new in rename.items()}
+
+    def renamed(self, rename: Mapping[str, str]) -> "Register":
+        """Under the names that a stream's `rename` puts in its records."""
+        if not (names := self.renames(rename)):
+            return self
+        units: dict[str, Department] = {}
+        # Units that get one name take the highest of their places, so that no circle can form.
+        for unit in sorted(self, key=lambda unit: (len(self.line(unit.name)), unit.name in names)):
+            name, parent = names.get(unit.name, unit.name), self.parent(unit.name)
+            units.setdefault(name, replace(unit, name=name, parent=parent and names.get(parent, parent)))
+        return Register(tuple(units.values()))
 
 
 NO_REGISTER = Register()

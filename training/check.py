@@ -49,7 +49,7 @@ def check(paths: Sequence[Path], layout: Layout = AUTOMATIC, register: Register 
     examples = Dataset([messages[place] for place in labelled], targets, groups[labelled])
     proven = proven_labels(targets, examples.groups, len(labels))
     probabilities = predict_out_of_fold(examples, len(labels)) if proven.sum() >= 2 else None
-    history = history_of((rows[place], str(rows[place].label)) for place in labelled)
+    history = history_of([(rows[place], str(rows[place].label)) for place in labelled])
     # Two units that a person has listed apart are apart.
     alike = [(a, b) for a, b in similar_labels(history) if not (a in register and b in register)]
     similar, suspects = [(target[rarer], target[commoner]) for rarer, commoner in alike], None

@@ -53,5 +53,5 @@ def train(
 
         check_encoder(name, [row.message for row in rows])
     data = TrainingData.of(rows, register)
-    check_fields(sorted(settings.evidence_fields), data.labelled)
+    check_fields(sorted(settings.evidence_fields), data)
     return train_version(data, out, settings, Path(recipe).stem, device, keep=rows, register_given=given)

@@ -66,7 +66,10 @@ def train_version(
         calibrated = self_train(job, staged / "model")
         calibrated = add_scope(job, calibrated, staged / "model")
         learnt = split.rows[np.concatenate([shares["fitting"], shares["calibration"]])]
-        hierarchy = Hierarchy(labels, data.register)
+        label_rows = dict(
+            zip(labels, np.bincount(learnt.targets, minlength=len(labels)).tolist(), strict=True)
+        )
+        hierarchy = Hierarchy(labels, data.register, label_rows)
         scored = [(calibrated, job.calibration_indices), *extra_folds]
         thresholds, evidence = _set_thresholds(split, learnt, scored, hierarchy, recipe.target_accuracy)
         model = load_model(staged / "model", job.hardware)
@@ -87,14 +90,13 @@ def train_version(
             for path in sorted(staged.rglob("*"))
             if path.is_file() and path.name != MANIFEST
         }
-        label_rows = np.bincount(learnt.targets, minlength=len(labels)).tolist()
         now = datetime.now(UTC)
         manifest = Manifest(
             version=f"{now:%Y%m%d}-{fingerprint(checksums, labels, recipe, data.register)[:6]}",
             created=now.isoformat(),
             labels=labels,
             review_below=thresholds.review_below,
-            label_rows=dict(zip(labels, label_rows, strict=True)),
+            label_rows=label_rows,
             unproven_labels=thresholds.unproven,
             stricter_thresholds=dict(thresholds.stricter),
             threshold_evidence=evidence,
@@ -125,7 +127,9 @@ def _set_thresholds(
     held_out = HeldOut.of([each for each, _ in scored], split.rows.targets[rows], hierarchy, split.days[rows])
     unproven = unproven_units(learnt.targets, learnt.groups, hierarchy)
     thresholds = fit_thresholds(held_out, hierarchy.units, unproven, target)
-    tiny_share = float(np.isin(hierarchy.labels, unproven)[learnt.targets].sum() / max(len(learnt), 1))
+    # A tiny label is no obstacle where a parent can take its messages.
+    reachable = hierarchy.covers[~np.isin(hierarchy.units, unproven)].sum(axis=0) > 0
+    tiny_share = np.count_nonzero(~reachable[learnt.targets]) / max(len(learnt), 1)
     return thresholds, threshold_evidence(held_out, hierarchy.units, thresholds, target, tiny_share)
 
 

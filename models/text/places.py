@@ -17,6 +17,7 @@ _ELSEWHERE = -3  # in log-odds, before training weighs it
 
 class Places(msgspec.Struct, frozen=True, dict=True):
     labels_of: dict[str, list[int]]  # by normalised place: the labels that answer for it
+    fields: tuple[str, ...] = ()  # stored rows may have more, which another version reads
     pool: Pool = Pool((1, 1, 1))  # of the three opinions
 
     def __call__(self, probabilities: Probabilities, messages: Sequence[Message]) -> Probabilities:
@@ -25,7 +26,7 @@ class Places(msgspec.Struct, frozen=True, dict=True):
     def opinions(self, probabilities: Probabilities, messages: Sequence[Message]) -> list[Probabilities]:
         """The model's, one for the labels whose places are named, and one against those of other places."""
         named = np.zeros(probabilities.shape)
-        texts = [" ".join([m.title, *(value for _, value in m.extra_fields), m.text]) for m in messages]
+        texts = [" ".join([m.title, *map(m.field, self.fields), m.text]) for m in messages]
         for row, text in enumerate(normalise(texts)):
             for place in set(self._pattern.findall(text.encode())):
                 named[row, self.labels_of[place.decode()]] += 1

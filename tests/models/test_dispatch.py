@@ -71,6 +71,12 @@ def test_nothing_goes_to_a_manual_parent_or_to_one_that_is_above_every_unit():
     assert decide([0.25] * 4, register=register(**dict.fromkeys("abcd", "city"))).review
 
 
+def test_a_stray_label_outside_the_citys_government_does_not_send_everything_there():
+    city = register(**dict.fromkeys("abc", "city"))
+    assert "city" not in Hierarchy("abcd", city, {"a": 90, "b": 70, "c": 40, "d": 5}).units
+    assert "city" in Hierarchy("abcd", city, {"a": 90, "b": 70, "c": 40, "d": 100}).units
+
+
 def test_an_off_topic_message_goes_to_no_parent():
     assert outcome([0.5, 0.5, 0, 0], register=FAMILY, off_topic=True) == ("a", 0.5, "off_topic")
 

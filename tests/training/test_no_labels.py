@@ -67,6 +67,16 @@ def test_every_message_goes_to_review_with_good_candidates(first_day):
     assert toy.accuracy(Classifier.open(first_day), unlisted) > 0.9
 
 
+def test_a_field_can_be_named_before_any_row_has_a_label(tmp_path):
+    rows = [{"text": row["text"], "区县": "东区"} for row in toy.rows(60)]
+    files = {
+        "unlabelled": [toy.write(tmp_path / "in.jsonl", rows)],
+        "departments": register(tmp_path, DUTIES),
+    }
+    train([], tmp_path / "model", "fast", fields=["区县"], **files)
+    assert Classifier.open(tmp_path / "model").extra_fields == ("区县",)
+
+
 def test_a_guess_is_no_evidence_and_is_not_stored(first_day):
     folder = ModelFolder(first_day)
     manifest = folder.manifest()

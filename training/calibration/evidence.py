@@ -20,7 +20,7 @@ _FEW_ROWS = 100
 def threshold_evidence(
     rows: HeldOut, units: Sequence[str], thresholds: Thresholds, target: float, tiny_share: float
 ) -> ThresholdEvidence:
-    """`tiny_share` of the labelled rows belong to labels with too little evidence."""
+    """`tiny_share` of the labelled rows have too little evidence for their unit, and for any above it."""
     recent = recent_rows(rows)
 
     def share_at(other: float) -> float:

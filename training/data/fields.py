@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from schemas.errors import PaidanError
-from training.data.shares import Labelled
+from training.data.shares import TrainingData
 
 log = logging.getLogger(__name__)
 
@@ -13,11 +13,11 @@ _GIVES_AWAY = 0.9  # the share of the mistakes of guessing the commonest label t
 _LEAST_ROWS = 20
 
 
-def check_fields(names: Sequence[str], rows: Sequence[Labelled]) -> None:
+def check_fields(names: Sequence[str], data: TrainingData) -> None:
     for name in names:
-        filled = [(value, row.label) for row in rows if (value := row.message.field(name))]
-        if not filled:
-            raise PaidanError(f'No labelled row has a value under "{name}". Give --field its exact heading.')
+        filled = [(value, row.label) for row in data.labelled if (value := row.message.field(name))]
+        if not filled and not any(message.field(name) for message in data.unlabelled):
+            raise PaidanError(f'No row has a value under "{name}". Give --field its exact heading.')
         if gives_the_answer_away(filled):
             log.warning(
                 'The field "%s" nearly always gives the label away. If it is filled in only after a message '

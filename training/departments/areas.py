@@ -12,17 +12,25 @@ PROVINCE, CITY, COUNTY, TOWN = range(4)
 MANY_LABELS = 10
 _LEVELS = {
     PROVINCE: "省|自治区",
-    CITY: "市|自治州|盟|地区",
+    CITY: "市|州|盟|地区",
     COUNTY: "县|区|旗",
     TOWN: "镇|乡|街道",
 }
-_SUFFIX = "|".join(_LEVELS.values())
+_SUFFIX = "|".join(_LEVELS.values()).replace("州", "(?<=自治)州")  # 苏州 is a stem
+# People shorten 长阳土家族自治县 to 长阳县. These are the peoples' names of more than one character.
+_PEOPLES = "土家|蒙古|朝鲜|哈萨克|柯尔克孜|布依|哈尼|傈僳|景颇|纳西|拉祜|仫佬|毛南|仡佬|东乡|撒拉|布朗|普米"
+_AUTONOMOUS = f"(?:(?:{_PEOPLES}|[一-鿿])族)*自治(?=[州县旗])"
 # Words that only end as an area does, and words that show an office's own name has begun.
 _NO_AREA = re.compile("(?:[城都超集]市|[小社景片库校]区|城乡|[乡村]镇|..城镇)$|[局委办厅处队]|公司|中心")
-_NAMED = re.compile(rf"([一-鿿]{{2,9}}?)(?!市场|乡村|乡镇|区域)({_SUFFIX})(?:[(（]([一-鿿]+区)[)）])?")
+_NAMED = re.compile(
+    rf"([一-鿿]{{2,9}}?)(?:{_AUTONOMOUS})?(?!市场|乡村|乡镇|区域)({_SUFFIX})(?:[(（]([一-鿿]+区)[)）])?"
+)
+_PREFECTURE = re.compile(
+    "([一-鿿]{2,4}?)(?<![市县区治])州(?![市区县镇乡])"
+)  # 恩施州, where others say only 州
 _SHORT = re.compile("([东西南北中郊矿城](?=区)|[一-鿿](?=县))(区|县)")  # 东区, 沛县
 # 市教育局 leaves its city unnamed. 市场监管局, 市政局 and 市民热线 only start with that character.
-_UNNAMED = re.compile("省|县|区(?!域)|市(?![场容区]|政(?![府务协法])|民(?![政宗族防]))")
+_UNNAMED = re.compile("省|州|县|区(?!域)|市(?![场容区]|政(?![府务协法])|民(?![政宗族防]))")
 
 
 class Area(NamedTuple):
@@ -59,6 +67,7 @@ class Gazetteer:
     """The areas that one office's labels name. It needs no list of China's counties."""
 
     def __init__(self, labels: Collection[str]) -> None:
+        self._in_prefecture = sum(label.startswith("州") for label in labels) > 1
         # A first reading finds the areas. The second can then also know them without their suffix.
         self._by_stem: dict[str, Area] = {}
         named = {area for label in labels for area in self.prefix(label).areas if len(area.stem) > 1}
@@ -70,8 +79,10 @@ class Gazetteer:
 
         first = Counter(prefix.areas[0] for prefix in prefixes.values())
         lesser = _lesser_cities(prefixes, first)
+        if self._in_prefecture:
+            lesser |= {area for area in first if area.suffix == "市"}
         self._main = {area for level in (PROVINCE, CITY) if (area := _main_area(first, level, lesser))}
-        self._home = Area("", "市")
+        self._home = Area("", "州" if self._in_prefecture else "市")
         scopes = Counter(self.scope(prefix.areas)[0] for prefix in prefixes.values())
         counties = [area for area in scopes if area.level == COUNTY and area.stem]
         if len(counties) == 1 and scopes[counties[0]] > scopes[self._home] + 1:  # a county's own hotline
@@ -114,6 +125,8 @@ class Gazetteer:
         """The area, where it ends, and any other name for it."""
         if first and (found := _UNNAMED.match(text, at)):
             return Area("", found[0]), found.end(), ""
+        if first and self._in_prefecture and (found := _PREFECTURE.match(text, at)):
+            return Area(found[1], "州"), found.end(), ""
         if not first and text.startswith("人民政府", at):  # 镇安县人民政府永乐街道办事处
             at += len("人民政府")
         if found := _SHORT.match(text, at):

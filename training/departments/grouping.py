@@ -1,7 +1,7 @@
 """Sorts an office's labels into units. `departments draft` and `check` both go by it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -15,7 +15,8 @@ from training.departments.offices import (
     share_a_duty,
     was_reformed_into,
 )
-from training.reading.row import Row, iso_date
+from training.reading.dates import days_of
+from training.reading.row import Row
 
 RARER = 3  # times, for a name to pass as a slip of the pen
 LEAST_ROWS = 5  # of each name, for their dates to show anything
@@ -124,12 +125,10 @@ def _last(days: Sequence[date]) -> date:
     return days[-1 - int(STRAY_SHARE * len(days))]
 
 
-def history_of(rows: Iterable[tuple[Row, str]]) -> dict[str, list[date | None]]:
+def history_of(rows: Sequence[tuple[Row, str]]) -> dict[str, list[date | None]]:
     """By label, the day of each of its rows."""
     history: dict[str, list[date | None]] = defaultdict(list)
-    for row, label in rows:
-        try:
-            history[label].append(date.fromisoformat(iso_date(row.message.field(DATE))[:10]))
-        except ValueError:
-            history[label].append(None)
+    days = days_of([row.message.field(DATE) for row, _ in rows])
+    for (_, label), day in zip(rows, days, strict=True):
+        history[label].append(day)
     return dict(history)

@@ -13,6 +13,7 @@ from schemas.errors import PaidanError
 from schemas.layout import AUTOMATIC, Layout
 from schemas.manifest import Metrics
 from schemas.message import Decision, Message
+from schemas.register import Register
 from training.data.digests import as_format_1_stored, shares_today
 from training.data.duplicates import digest
 from training.evaluation.metrics import score
@@ -28,6 +29,10 @@ class Evaluation:
     decisions: Sequence[Decision]
     metrics: Metrics
     manual_rows: int = 0  # left out, since only a person sends to their units
+
+    @property
+    def register(self) -> Register:
+        return self.classifier.naming.register_today
 
     def unknown_labels(self) -> Counter[str]:
         known = set(self.classifier.labels)
@@ -45,16 +50,16 @@ class Overlap:
 def evaluate(
     classifier: Classifier, path: Path, layout: Layout = AUTOMATIC, skip_bad_rows: bool = False
 ) -> Evaluation:
-    register, found = classifier.register, read_labelled([path], layout, skip_bad_rows)
-    kept = [(row, classifier.naming.name(label)) for row, label in found if not register.manual(label)]
+    naming, found = classifier.naming, read_labelled([path], layout, skip_bad_rows)
+    named = [(row, naming.name(label)) for row, label in found]
+    kept = [(row, label) for row, label in named if not naming.register_today.manual(label)]
     if not kept:
         raise PaidanError(f"Every row of {path} belongs to a manual unit, so there is nothing to evaluate.")
     rows, truth = zip(*kept, strict=True)
     messages = [row.message_with(classifier.extra_fields) for row in rows]
     decisions = in_chunks("Evaluating", classifier.decide, messages)
-    return Evaluation(
-        classifier, rows, truth, decisions, score(decisions, truth, register), len(found) - len(kept)
-    )
+    metrics = score(decisions, truth, naming.register_today)
+    return Evaluation(classifier, rows, truth, decisions, metrics, len(found) - len(kept))
 
 
 def overlap_with_training(evaluation: Evaluation, folder: ModelFolder) -> Overlap:

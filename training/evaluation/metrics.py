@@ -74,7 +74,7 @@ def wilson(hits: int, rows: int) -> Interval:
 def is_right(decisions: Sequence[Decision], truth: Sequence[str], register: Register) -> NDArray[np.bool_]:
     """Whether each decision's label is the true unit, or one above it."""
     return np.array(
-        [register.covers(each.label, label) for each, label in zip(decisions, truth, strict=True)]
+        [register.covers(each.label, label) for each, label in zip(decisions, truth, strict=True)], bool
     )
 
 

@@ -42,7 +42,7 @@ class Promise(msgspec.Struct, frozen=True):
 def promise_of(evaluation: Evaluation) -> Promise:
     classifier, decisions = evaluation.classifier, evaluation.decisions
     target = classifier.manifest.recipe["target_accuracy"]
-    right = is_right(decisions, evaluation.truth, classifier.register).tolist()
+    right = is_right(decisions, evaluation.truth, evaluation.register).tolist()
     sent = np.flatnonzero([not decision.review for decision in decisions]).tolist()
     days = days_of([row.message.field(DATE) for row in evaluation.rows])
     months: dict[str, list[bool]] = {f"{day:%Y-%m}": [] for day in sorted(set(filter(None, days)))}

@@ -27,7 +27,7 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     scores, is_svm = folds.predict(fitter.scores, len(job.labels)), settings.method == "svm"
     stretch = fit_stretch(scores, job.mostly_described())
     probabilities = from_margins(stretch(scores)) if is_svm else softmax(stretch(scores))
-    if places := fit_places(job.register, job.labels, job.calibration, probabilities):
+    if places := fit_places(job.register, job.labels, settings.fields, job.calibration, probabilities):
         probabilities = places(probabilities, job.calibration.messages)
 
     # A model that labels unlabelled messages must not see those rows, or they would leak through its labels.

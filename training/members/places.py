@@ -12,7 +12,11 @@ from training.data.split import Dataset
 
 
 def fit_places(
-    register: Register, labels: Sequence[str], held_out: Dataset, probabilities: Probabilities
+    register: Register,
+    labels: Sequence[str],
+    fields: tuple[str, ...],
+    held_out: Dataset,
+    probabilities: Probabilities,
 ) -> Places | None:
     """`probabilities` are the model's own, for the held-out rows. None where no label has a place."""
     labels_of = defaultdict(set)
@@ -29,6 +33,6 @@ def fit_places(
             labels_of[place].update(related)
     if not any(labels_of.values()):
         return None
-    places = Places({place: sorted(related) for place, related in labels_of.items() if related})
+    places = Places({place: sorted(related) for place, related in labels_of.items() if related}, fields)
     opinions = places.opinions(probabilities, held_out.messages)
-    return Places(places.labels_of, fit_pool(opinions, held_out.targets, total=len(opinions)))
+    return Places(places.labels_of, fields, fit_pool(opinions, held_out.targets, total=len(opinions)))

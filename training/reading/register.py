@@ -13,6 +13,7 @@ from training.reading import Row, read_rows
 from training.reading.column_names import spelling
 from training.reading.columns import NoSuchColumn, quoted
 from training.reading.row import label_of, tidy
+from training.reading.workbooks import SeveralSheets
 
 NAME_HEADINGS = (
     "name",
@@ -49,6 +50,11 @@ def read_register(path: Path) -> Register:
     except NoSuchColumn:
         raise PaidanError(
             f"{path} has no column of names. Give it the heading name or 名称, in a row above the units."
+        ) from None
+    except SeveralSheets as error:
+        raise PaidanError(
+            f"{path}: each of the sheets {quoted(error.sheets)} could be the register. "
+            "Put all the units on one sheet, and hide or delete the others."
         ) from None
     headings = rows[0].table.columns.others()
     if unread := [heading for heading in headings if not _field_under(heading)]:

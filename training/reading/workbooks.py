@@ -23,6 +23,15 @@ MAX_UNPACKED_BYTES = 2**31
 log = logging.getLogger(__name__)
 
 
+class SeveralSheets(PaidanError):
+    def __init__(self, path: Path, sheets: list[str]) -> None:
+        super().__init__(
+            f"{path}: each of the sheets {quoted(sheets)} could hold the messages. "
+            'Choose with --sheet NAME, or read them all with --sheet "*".'
+        )
+        self.sheets = sheets
+
+
 def workbook_rows(path: Path, file: BufferedReader, layout: Layout) -> Iterator[Row | BadRow]:
     try:
         if file.peek().startswith(SIGNATURES[0]):
@@ -64,10 +73,7 @@ def _sheets_to_read(path: Path, book: calamine.CalamineWorkbook, layout: Layout)
     samples = {name: sample for name in visible if (sample := first_rows(_lines(book, name)))}
     tables = [name for name, sample in samples.items() if _holds_messages(sample, layout)]
     if len(tables) > 1 and not layout.sheets:
-        raise PaidanError(
-            f"{path}: each of the sheets {quoted(tables)} could hold the messages. "
-            'Choose with --sheet NAME, or read them all with --sheet "*".'
-        )
+        raise SeveralSheets(path, tables)
     if len(samples) > 1 and not tables:
         fullest = max(samples, key=lambda name: len(samples[name]))
         raise no_header(f"{path}, sheets {quoted(samples)}", samples[fullest])

@@ -28,6 +28,7 @@ class Answers:
     predicted: NDArray[np.str_]
     dispatched: NDArray[np.bool_]
     rightly_dispatched: NDArray[np.bool_]  # to the true unit, or to one above it
+    without_rows: frozenset[str] = frozenset()  # labels that it knows only from the register
 
 
 @dataclass
@@ -41,7 +42,8 @@ def judge(
     rows: Sequence[StoredRow], candidate: Answers, current: Answers, earlier: Sequence[Answers], gate: Gate
 ) -> Verdict:
     verdict = Verdict()
-    if dropped := sorted(current.labels - candidate.labels):
+    # A label without rows goes when its unit becomes a parent, and nothing is lost.
+    if dropped := sorted(current.labels - current.without_rows - candidate.labels):
         reason = translatable(
             "label_dropped",
             "It has no label {labels}, which {version} has.",
@@ -52,7 +54,7 @@ def judge(
     truth = np.array([row.label for row in rows], dtype=str)
     # A version with another target, or with a department since dropped, was doing another job.
     same_target = [each for each in earlier if each.target_accuracy == candidate.target_accuracy]
-    rivals = [each for each in same_target if each.labels <= candidate.labels]
+    rivals = [each for each in same_target if each.labels - each.without_rows <= candidate.labels]
     _compare(verdict, "current", rows, truth, candidate, current, gate)
     if rivals:
         best = max(rivals, key=lambda each: ((each.predicted == truth).sum(), each.dispatched.sum()))

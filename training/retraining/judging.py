@@ -17,6 +17,7 @@ from schemas.stored import RunReport, StoredRow
 from schemas.translatable import translatable
 from training.data.digests import shares_today
 from training.data.duplicates import digest
+from training.evaluation.metrics import is_right
 from training.progress import in_chunks
 from training.retraining.gate import Answers, Verdict, judge
 
@@ -65,10 +66,11 @@ def _verdict(
     # All go by the candidate's names, so that a renamed or merged unit is not a lost one.
     register = folder.register(folder.manifest(candidate))
     naming = Naming((), register, rename)
+    today = naming.register_today
     rows = [
-        replace(row, label=naming.name(str(row.label)))
+        replace(row, label=label)
         for row in _judging_rows(folder, candidate, current, earlier)
-        if row.message.has(read) and not register.manual(str(row.label))
+        if row.message.has(read) and not today.manual(label := naming.name(str(row.label)))
     ]
 
     def answers(version: str) -> Answers:
@@ -76,17 +78,16 @@ def _verdict(
         step = translatable("judging", "Judging {version}", version=version)
         decisions = in_chunks(step, classifier.decide, [row.message for row in rows])
         dispatched = np.array([not each.review for each in decisions], dtype=bool)
-        right = [
-            register.covers(each.label, str(row.label)) for each, row in zip(decisions, rows, strict=True)
-        ]
+        right = is_right(decisions, [str(row.label) for row in rows], today)
         first = [each.first_candidate.label for each in decisions]
         return Answers(
             version,
-            frozenset(label for label in classifier.labels if not register.manual(label)),
+            frozenset(label for label in classifier.labels if not today.manual(label)),
             classifier.manifest.recipe["target_accuracy"],
             np.array(first, dtype=str),
             dispatched,
-            dispatched & np.array(right, dtype=bool),
+            dispatched & right,
+            frozenset(label for label, count in classifier.manifest_today.label_rows.items() if not count),
         )
 
     return judge(rows, answers(candidate), answers(current), [answers(each) for each in earlier], gate)

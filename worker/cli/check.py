@@ -67,7 +67,7 @@ def _sections(findings: Findings) -> dict[tuple[str, str], list[str]]:
             f"{each.rarer!r} ({sizes[each.rarer]:,} rows) and {each.commoner!r} ({sizes[each.commoner]:,})"
             for each in findings.similar_labels
         ],
-        ("Tiny labels", f"With under {LEAST_EVIDENCE} different messages, a label always goes to review."): [
+        ("Tiny labels", f"With under {LEAST_EVIDENCE} different messages, a label gets no dispatches."): [
             f"{label}: {rows}" for label, rows in reversed(findings.tiny_labels.items())
         ],
         ("Conflicting labels", "The same or nearly the same message has several."): [

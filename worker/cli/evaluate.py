@@ -84,8 +84,9 @@ def print_evaluation(evaluation: Evaluation) -> None:
         cells = ["" if value is None else f"{value:.3f}" for value in values]
         rows.append([f"{label} ({notes[label]})" if label in notes else label, f"{scored.rows:,}", *cells])
     print_table(["Label", "Rows", "Precision", "Recall", "F1", "Specificity"], rows)
-    print_dispatches("Department", promise.by_department)
-    print_dispatches("Month", promise.by_month)
+    if promise.verdict != "nothing_dispatched":
+        print_dispatches("Department", promise.by_department)
+        print_dispatches("Month", promise.by_month)
 
 
 def print_dispatches(heading: str, groups: dict[str, Dispatches]) -> None:

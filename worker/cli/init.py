@@ -15,7 +15,7 @@ from pypinyin import lazy_pinyin
 from models.store.folder import ModelFolder
 from schemas.config import load_config, parse_config
 from schemas.errors import PaidanError
-from training.data.junk_labels import likely_junk
+from training.data.junk_labels import is_filler, likely_junk
 from training.reading.row import excerpt
 from worker.cli.options import DEFAULT_CONFIG, ConfigFile
 from worker.cli.terminal import printable
@@ -61,16 +61,16 @@ def command(
 
 
 def warn_of_junk(folder: ModelFolder) -> None:
-    """They keep their topics, since a small department is real, and reviewers must be able to choose it."""
+    """A tiny label keeps its topic: a small department is real, and reviewers must be able to choose it."""
     manifest = folder.manifest()
-    junk = {label: rows for label, rows in likely_junk(manifest).items() if label not in manifest.register}
+    register = folder.register(manifest)
+    junk = {label: rows for label, rows in likely_junk(manifest).items() if label not in register}
     if junk:
         named = excerpt(", ".join(f"{label} ({rows:,})" for label, rows in junk.items()), 300)
         print(f"{len(junk):,} label(s) have few rows, or look like no department: {printable(named)}")
-        print(
-            "Each is given a topic. If it is a misspelling or junk, mend its rows "
-            "and train again, or change its route to another department's topic."
-        )
+        if filler := excerpt(", ".join(filter(is_filler, junk)), 300):
+            print(f"These get no topic, and their messages go to review: {printable(filler)}")
+        print("Mend the rows of a misspelling or of junk and train again, or make it an alias in a register.")
 
 
 def department_topics(labels: Iterable[str]) -> dict[str, str]:
@@ -88,13 +88,24 @@ def department_topics(labels: Iterable[str]) -> dict[str, str]:
     return routes
 
 
-def config_table(model: Path, bootstrap: str, stream: str, topic: str) -> dict[str, Any]:
-    folder = ModelFolder(model)
+def first_routes(folder: ModelFolder, review_topic: str) -> dict[str, str]:
+    """Only the highest units get a topic: the others take their parent's route."""
     manifest = folder.manifest()
     register = folder.register(manifest)
-    # Only the highest units get a topic: the others take their parent's route.
-    labels = [*manifest.labels, *(unit.name for unit in register)]
-    routes = department_topics(dict.fromkeys(map(register.top, labels)))
+    catch_alls = register.catch_alls(manifest.labels, manifest.label_rows)
+
+    def highest(label: str) -> str:
+        parents = [parent for parent in register.ancestors(label) if parent not in catch_alls]
+        return parents[-1] if parents else register.name(label)
+
+    units = dict.fromkeys(map(highest, [*manifest.labels, *(unit.name for unit in register)]))
+    # Nobody would read a topic for 待定 or "unknown".
+    to_review = {unit: review_topic for unit in units if is_filler(unit) and unit not in register}
+    return department_topics(unit for unit in units if unit not in to_review) | to_review
+
+
+def config_table(model: Path, bootstrap: str, stream: str, topic: str) -> dict[str, Any]:
+    routes = first_routes(ModelFolder(model), review_topic=f"{topic}.review")
     return {
         "kafka": {"bootstrap": bootstrap},
         "streams": {stream: {"topic": topic, "model": str(model), "routes": routes}},

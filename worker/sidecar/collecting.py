@@ -40,6 +40,12 @@ def first_decisions(records: Sequence[ConsumerRecord]) -> list[Arrival]:
     ]
 
 
+def _is_sure(routed: RoutedRecord, least: float) -> bool:
+    """Of the label itself. A parent's confidence includes its units', whose messages must not teach it."""
+    first = routed.candidates[0] if routed.candidates else routed
+    return not routed.review and first.label == routed.label and first.confidence >= least
+
+
 class Collector:
     def __init__(self, client: Any, config: Config, name: str) -> None:
         self._name, self._stream, self._settings = name, config.streams[name], config.learning
@@ -68,8 +74,7 @@ class Collector:
         for at, routed in arrivals:
             if routed.decided_by in ("rule", "person") or routed.label not in routes:
                 continue
-            to_parent = any(first.label != routed.label for first in routed.candidates[:1])
-            sure = not (routed.review or to_parent) and routed.confidence >= self._settings.min_confidence
+            sure = _is_sure(routed, self._settings.min_confidence)
             bucket = routed.label if sure else UNSURE
             if sizes[bucket] < self._pool.cap(bucket) or crc32(routed.id.encode()) % TURNOVER == 0:
                 sizes[bucket] += 1

@@ -17,6 +17,7 @@ from schemas.corrections import AUDIT_KEY, decode_correction
 from schemas.errors import PaidanError
 from schemas.inputs import with_extra_fields
 from schemas.records import BadRecord, encode
+from schemas.register import Register
 from schemas.stored import StoredRow, is_outdated
 from worker.kafka.clients import Offsets, open_admin, open_consumer
 from worker.kafka.reading import read_bounds
@@ -42,6 +43,13 @@ def audit_tally(day: int, dispatched: bool, right: bool) -> str:
 
 def corrected_tally(hour: int) -> str:
     return f"corrected:{hour}"
+
+
+def _excusing(row: StoredRow, register: Register) -> StoredRow:
+    """A dispatch to a former name, or to the unit's parent, was no mistake."""
+    if row.label and row.routed_as and register.covers(row.routed_as, row.label):
+        return replace(row, routed_as=row.label)
+    return row
 
 
 def _offset_field(partition: TopicPartition) -> str:
@@ -92,7 +100,12 @@ class HumanLabels(StreamStore):
 
     async def _apply(self, step: Step, reached: Offsets) -> None:
         forgotten, extra_fields = self.folder.forgotten.ids(), self.folder.extra_fields()
-        changes = [change for each in step.records for change in self._changes(each, forgotten, extra_fields)]
+        register = self.folder.register().renamed(self.stream.rename)
+        changes = [
+            (field, row and _excusing(row, register))
+            for record in step.records
+            for field, row in self._changes(record, forgotten, extra_fields)
+        ]
         fields = [field for field, _ in changes]
         offsets = {_offset_field(partition): offset for partition, offset in reached.items()}
         moved = {_offset_field(step.partition): step.end}
@@ -136,8 +149,6 @@ class HumanLabels(StreamStore):
                 row = self._audit(id, record.value) if audit else self._row(id, record, extra_fields)
         except (BadRecord, PaidanError):  # the worker makes a dead letter of it
             return []
-        if row and row.label and row.routed_as and self.folder.register().covers(row.routed_as, row.label):
-            row = replace(row, routed_as=row.label)  # a former name, or the unit's parent, was no mistake
         if audit:
             return [(f"row:audit:{id}", row)]
         # It also replaces a correction that came from format 1, under its hash.

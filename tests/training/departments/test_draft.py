@@ -65,6 +65,19 @@ def test_different_offices_stay_apart(labels):
     assert [register.name(label) for label in labels] == labels
 
 
+def test_an_autonomous_prefecture_and_its_counties_go_by_their_short_names_too():
+    pairs = {
+        "州交通局": "青川土家族苗族自治州交通运输局",
+        "州环保局": "青川州生态环境局",
+        "云岭县政府": "云岭彝族自治县人民政府",
+        "青川水务集团": "青川水务集团有限公司",
+    }
+    labels = [*pairs, *pairs.values(), "州公安局", "白沙市公安局", "商州区公安局"]
+    register = draft({label: [None] for label in labels}).register
+    assert {label: register.name(label) for label in labels if register.name(label) != label} == pairs
+    assert register.unit("云岭彝族自治县人民政府").places == ("云岭",)
+
+
 def test_a_county_that_is_called_a_city_does_not_pass_for_the_city():
     labels = ["市教育局", "昆山市教育局", "昆山市水务局", "昆山市人民政府", "吴中区人民政府"]
     register = draft({label: [None] for label in labels}).register

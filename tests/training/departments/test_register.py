@@ -1,8 +1,9 @@
 import pytest
+import xlsxwriter
 
 from models.classifier import Classifier
 from schemas.errors import PaidanError
-from schemas.register import Department
+from schemas.register import Department, Register
 from tests.support import toy
 from training.reading.register import read_register
 from training.train import train
@@ -68,6 +69,29 @@ def test_a_register_that_contradicts_itself_is_refused(tmp_path, rows, problem):
 def test_a_table_with_no_names_says_which_heading_it_needs(tmp_path, name, text):
     with pytest.raises(PaidanError, match="no column of names"):
         read_register(written(tmp_path, text, name))
+
+
+def test_a_workbook_with_two_lists_of_units_is_refused_without_advising_a_flag(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "units.xlsx") as book:
+        for name in ("市直", "县区"):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["名称", "别名"])
+            sheet.write_row(1, 0, [f"{name}教育局", f"{name}教委"])
+    with pytest.raises(PaidanError, match="'市直', '县区' could be the register"):
+        read_register(tmp_path / "units.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("rename", "lines"),
+    [
+        ({"b": "x"}, [["a"], ["x", "a"], ["c", "x", "a"]]),
+        ({"c": "b"}, [["a"], ["b", "a"]]),
+        ({"a": "c"}, [["c"], ["b", "c"]]),
+    ],
+)
+def test_a_configs_rename_keeps_the_parents_and_makes_no_circle(rename, lines):
+    renamed = Register((Department("c", "b"), Department("b", "a"), Department("a"))).renamed(rename)
+    assert [renamed.line(unit.name) for unit in renamed] == lines
 
 
 def test_training_learns_todays_names_and_nothing_from_a_manual_unit(tmp_path):

@@ -62,13 +62,15 @@ def test_places_are_shared_along_a_line_of_parents_and_speak_against_other_place
     )
     labels = ["甲县", "甲县交通局", "龙泉镇", "乙县", "市教育局"]
     no_rows = Dataset([], np.zeros(0, np.int64), np.zeros(0, np.int32))
-    places = fit_places(register, labels, no_rows, np.zeros((0, 5)))
+    places = fit_places(register, labels, ("区县",), no_rows, np.zeros((0, 5)))
     asked = [Message("甲城龙泉的路"), Message("abc"), Message("路", extra_fields=(("区县", "A.C"),))]
     named, unnamed, in_a_field = places(np.full((3, 5), 0.2), asked)
     county, bureau, town, other_county, city = named
     assert county == town > bureau > city > other_county
     assert unnamed == pytest.approx(0.2)
     assert in_a_field.argmax() == 3
+    in_another_field = Message("路", extra_fields=(("答复单位", "甲城"),))
+    assert places(np.full((1, 5), 0.2), [in_another_field]) == pytest.approx(0.2)
 
 
 def test_a_named_field_is_evidence_and_may_be_missing(tmp_path, caplog):
@@ -95,7 +97,7 @@ def test_neither_an_id_nor_one_very_common_label_looks_like_a_giveaway():
 
 
 def test_a_field_that_no_row_has_or_no_member_reads_is_refused(tmp_path):
-    with pytest.raises(PaidanError, match='No labelled row has a value under "区县"'):
+    with pytest.raises(PaidanError, match='No row has a value under "区县"'):
         trained(tmp_path, toy.rows(60), fields=["区县"])
     with pytest.raises(PaidanError, match="Only a linear member reads --field"):
         train([tmp_path / "rows.jsonl"], tmp_path / "model", "bert", fields=["区县"])

@@ -41,11 +41,13 @@ def test_topic_names_are_legal_and_never_collide():
     }
 
 
-def test_init_names_the_labels_that_may_be_junk(train_toy, paidan):
+def test_init_names_the_labels_that_may_be_junk(train_toy, paidan, tmp_path):
     odd = [{"text": "水库大坝出现裂缝", "label": "交通运书"}]
     odd += [row | {"id": f"odd{n}", "label": "待定"} for n, row in enumerate(toy.rows(30, seed=1))]
     shown = paidan("init", train_toy({"kind": "linear"}, toy.rows(200) + odd))
     assert re.search(r"^2 label.*: 交通运书 \(1\), 待定 \(\d\d\)$", shown, re.MULTILINE)
+    stream = load_config(tmp_path / "paidan.toml").streams["messages"]
+    assert [label for label, topic in stream.routes.items() if topic == stream.review_topic] == ["待定"]
 
 
 def test_init_send_worker_tail(bootstrap, model, paidan, tmp_path):

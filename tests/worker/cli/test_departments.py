@@ -106,6 +106,37 @@ def test_init_gives_topics_only_to_the_highest_units(folder, paidan):
     assert set(routes) == {"城管局", SCHOOLS, "热线办"}
 
 
+def test_init_does_not_put_the_whole_city_or_a_manual_desks_units_on_one_topic(folder, paidan):
+    units = ["市政府,,,", f"{ROADS},市政府,,", "热线办,市政府,,yes", f"{AIR},热线办,,", f"{SCHOOLS},市政府,,"]
+    paidan("departments", "apply", folder, register(*units), "--skip-routes")
+    paidan("init", folder)
+    routes = load_config(Path("paidan.toml")).streams["messages"].routes
+    assert set(routes) == {"市政府", "热线办", ROADS, AIR, SCHOOLS}
+
+
+def test_a_dispatch_to_a_parent_stays_right_when_the_config_renames_either(served, paidan):
+    units = register("城管局,,,", f"{ROADS},城管局,,", f"{AIR},城管局,,")
+    paidan("departments", "apply", served, units)
+    file = toy.write(Path("test.jsonl"), MIXED)
+    before = json.loads(paidan("evaluate", served, file, "--json"))
+    with Path("paidan.toml").open("a", encoding="utf-8") as config:
+        config.write(f'[streams.messages.rename]\n"城管局" = "执法局"\n"{AIR}" = "环保"\n')
+    after = json.loads(paidan("evaluate", served, file, "--json", "--config", "paidan.toml"))
+    assert after["by_department"]["执法局"] == before["by_department"]["城管局"]
+    assert after["parent_accuracy"] == 1
+
+
+def test_a_unit_with_no_rows_can_become_a_parent_without_stopping_retraining(served, paidan):
+    def retrained(*units):
+        paidan("departments", "apply", served, register(f"{ROADS},,,", *units))
+        config, report = load_config(Path("paidan.toml")), RunReport(run="r", started=0, by="li")
+        return retrain(config, "messages", report, [], [], route_check(served, config)).outcome
+
+    assert retrained(f"地铁办,{ROADS},,") == "promoted" and "地铁办" in Classifier.open(served).labels
+    assert retrained(f"地铁办,{ROADS},,", "票务科,地铁办,,") == "promoted"
+    assert "地铁办" not in Classifier.open(served).labels
+
+
 def test_old_names_still_teach_and_a_merger_is_no_lost_label_and_can_be_taken_back(served, paidan):
     def retrained(*rows):
         config, report = load_config(Path("paidan.toml")), RunReport(run="r", started=0, by="li")

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from schemas.config.sidecar import Drift
+from schemas.message import Candidate
 from schemas.records import encode
 from tests.support import toy
 from tests.support.learning import AIR, ROADS, decided, everything_in_redis, with_redis
@@ -48,6 +49,17 @@ def test_only_a_models_first_decision_counts(town):
         ["doubted", "barely"], ("unsure", None)
     )
     assert pooled(town, AuditSample).keys() == {"sure", "doubted", "barely", "ruled"}
+
+
+def test_a_parent_is_taught_only_by_messages_that_are_its_own(town):
+    rows = toy.rows(3)
+    firsts = {"own": (None, 0.95), "with its units": (None, 0.5), "a unit's": ("道路科", 0.95)}
+    records = [
+        decided(row, id=id, candidates=(Candidate(unit or row["label"], confidence),))
+        for row, (id, (unit, confidence)) in zip(rows, firsts.items(), strict=True)
+    ]
+    collect(town, records)
+    assert [pooled(town)[id].label for id in firsts] == [rows[0]["label"], None, None]
 
 
 def test_repeats_and_floods_count_once(town):

@@ -57,7 +57,7 @@ def render(evaluation: Evaluation, overlap: Overlap, language: Language) -> str:
     script = (_FOLDER / "sorting.js").read_text(encoding="utf-8")
     decisions, truth, manifest = evaluation.decisions, evaluation.truth, evaluation.classifier.manifest_today
     pairs = confusion(decisions, truth)
-    curve = dispatch_curve(decisions, truth, evaluation.classifier.register)
+    curve = dispatch_curve(decisions, truth, evaluation.register)
     promise = promise_of(evaluation)
     target = promise.target_accuracy
     return templates.get_template("page.html").render(

@@ -87,7 +87,7 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     """Those dispatched come first, then the surest. A label that the model lacks tells nothing new."""
     unknown = evaluation.unknown_labels()
     decided = zip(evaluation.rows, evaluation.truth, evaluation.decisions, strict=True)
-    right = is_right(evaluation.decisions, evaluation.truth, evaluation.classifier.register)
+    right = is_right(evaluation.decisions, evaluation.truth, evaluation.register)
     wrong = list(compress(decided, ~right))
     wrong.sort(key=lambda each: (each[1] in unknown, each[2].review, -each[2].confidence))
     mistakes = []
