@@ -43,7 +43,7 @@ class BertSettings(Settings, frozen=True, tag_field="kind", tag="bert"):
     depth: Annotated[float, Meta(gt=0, le=1)] = 1.0  # the share of the layers kept, if `layers` is unset
     head: Literal["linear", "attention", "dpcnn", "egc"] = "linear"
     trained_layers: Count | Literal["auto", "all"] = "auto"
-    epochs: Count = 3
+    epochs: Count | Literal["auto"] = 3
     batch_size: Count | Literal["auto"] = "auto"
     learning_rate: Positive | Literal["auto"] = "auto"
     masked_epochs: Annotated[int, Meta(ge=0)] | Literal["auto"] = "auto"
@@ -64,7 +64,7 @@ class SummariserSettings(Settings, frozen=True):
 class Ptr4BertSettings(BertSettings, frozen=True, tag="ptr4bert"):
     tokens: Tokens = 128
     trained_layers: Count | Literal["auto", "all"] = 2
-    epochs: Count = 4
+    epochs: Count | Literal["auto"] = 4
     views: bool = True
     reads: Literal["clauses", "summary"] = "clauses"
     attention_weight: Annotated[float, Meta(ge=0)] = 0.25

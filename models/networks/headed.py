@@ -13,26 +13,29 @@ from models.networks.layers import BiGru
 from models.networks.packing import Packing
 
 GRU_WIDTH, GRU_LAYERS = 256, 2  # of EGC, in E3W's section 2.2.3
-QUERIES, QUERY_WIDTH = 32, 16
-FEATURES = QUERIES * QUERY_WIDTH
-_TOKEN_DROPOUT = 0.1
+QUERIES, QUERY_WIDTH = 16, 64
+_TOKEN_DROPOUT, _FEATURE_DROPOUT = 0.1, 0.45
 
 Head = Literal["attention", "dpcnn", "egc"]
 
 
 class HeadedShape(BertShape, frozen=True, tag="headed-bert"):
     head: Head
-    pools: int = 1  # of the attention head
+    # Of the attention head. The defaults are format 1's.
+    pools: int = 1
+    queries: int = 32
+    query_width: int = 16
 
 
 class AttentionPool(nn.Module):
     """Learnt queries pick out the tokens that matter. On stored states, this trains in seconds."""
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, shape: HeadedShape) -> None:
         super().__init__()
-        self.queries = nn.Linear(inputs, QUERIES, bias=False)
-        self.values = nn.Parameter(torch.randn(QUERIES, inputs, QUERY_WIDTH) * 0.02)
-        self.bias = nn.Parameter(torch.zeros(FEATURES))
+        self.queries = nn.Linear(shape.width, shape.queries, bias=False)
+        self.values = nn.Parameter(torch.randn(shape.queries, shape.width, shape.query_width) * 0.02)
+        self.bias = nn.Parameter(torch.zeros(shape.queries * shape.query_width))
+        self.dropout = nn.Dropout(_FEATURE_DROPOUT)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         if self.training:
@@ -41,7 +44,7 @@ class AttentionPool(nn.Module):
         attention = self.queries(states).masked_fill(~mask.unsqueeze(2), -1e4).softmax(1)
         pooled = attention.transpose(1, 2) @ states
         values = torch.einsum("bqd,qdw->bqw", pooled, self.values)
-        return nn.functional.gelu(values.flatten(1) + self.bias)
+        return self.dropout(nn.functional.gelu(values.flatten(1) + self.bias))
 
 
 class HeadedBert(BertClassifier):
@@ -49,7 +52,8 @@ class HeadedBert(BertClassifier):
         super().__init__(shape)
         readers: list[nn.Module]
         if shape.head == "attention":
-            readers, width = [AttentionPool(shape.width) for _ in range(shape.pools)], shape.pools * FEATURES
+            readers = [AttentionPool(shape) for _ in range(shape.pools)]
+            width = shape.pools * shape.queries * shape.query_width
         elif shape.head == "egc":
             readers = [Dpcnn(shape.width, upgrade=True), BiGru(shape.width, GRU_WIDTH, GRU_LAYERS)]
             width = KERNELS + 2 * GRU_WIDTH
@@ -66,7 +70,9 @@ class HeadedBert(BertClassifier):
 
 def with_head(encoder: BertClassifier, head: Head, pools: int = 1) -> HeadedBert:
     """It shares the encoder's layers."""
-    shape = HeadedShape(**asdict(encoder.shape), head=head, pools=pools)
+    shape = HeadedShape(
+        **asdict(encoder.shape), head=head, pools=pools, queries=QUERIES, query_width=QUERY_WIDTH
+    )
     network = HeadedBert(replace(shape, layers=0))  # so that no layer is made only to be replaced
     network.shape = shape
     network.embeddings, network.widen, network.layers = encoder.embeddings, encoder.widen, encoder.layers

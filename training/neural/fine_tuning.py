@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 CPU_TRAINED_LAYERS = 2
 GPU_MASKED_EPOCHS = 6  # on two cores, each would take half an hour
 HEAD_LEARNING_RATE, HEAD_BATCH_SIZE = 2e-3, 32
+FEW_ROWS_PER_LABEL = 100  # below it, twice the epochs help. Above it, they learn the labels' noise
 
 
 def start_encoder(settings: BertSettings, job: Job, folder: Path) -> tuple[BertClassifier, Vocabulary]:
@@ -136,7 +137,7 @@ class FineTuner:
             draws = (torch.randint(views + 1, (len(batch),)) % views).numpy()
             return F.cross_entropy(self._run(network, draws * len(self._views[0]) + rows[batch]), targets)
 
-        schedule = _schedule(self._settings, len(rows), self._trained, seed, self._device)
+        schedule = self._schedule(len(rows), seed)
         lengths = [len(self._sequences[row]) for row in rows]
         fit_network(name, network, loss, lengths, schedule, self._scratch / f"checkpoint-{fold}.safetensors")
         return network
@@ -145,6 +146,22 @@ class FineTuner:
     def logits(self, network: BertClassifier, rows: Indices) -> NDArray[np.float32]:
         batches = np.array_split(rows, len(rows) // HEAD_BATCH_SIZE + 1)
         return torch.cat([self._run(network, batch) for batch in batches]).cpu().numpy()
+
+    def _schedule(self, rows: int, seed: int) -> Schedule:
+        if self._trained:
+            # The fewer layers move, the further each must.
+            rate, size = min(2e-4, 5e-4 / self._trained), min(64, max(16, rows // 250))
+        else:
+            rate, size = HEAD_LEARNING_RATE, min(HEAD_BATCH_SIZE, max(4, rows // 64))
+        epochs = 8 if rows < FEW_ROWS_PER_LABEL * len(self._job.labels) else 4
+        settings = self._settings
+        return Schedule(
+            epochs if settings.epochs == "auto" else settings.epochs,
+            size if settings.batch_size == "auto" else settings.batch_size,
+            rate if settings.learning_rate == "auto" else settings.learning_rate,
+            seed,
+            has_bf16(self._device),
+        )
 
     def _run(self, network: BertClassifier, rows: Indices) -> Tensor:
         if self._depth:
@@ -158,16 +175,3 @@ def _trained_layers(settings: BertSettings, layers: int, device: torch.device) -
     if isinstance(settings.trained_layers, int):
         return settings.trained_layers
     return layers if settings.trained_layers == "all" or device.type == "cuda" else CPU_TRAINED_LAYERS
-
-
-def _schedule(
-    settings: BertSettings, rows: int, trained_layers: int, seed: int, device: torch.device
-) -> Schedule:
-    if trained_layers:
-        # The fewer layers move, the further each must.
-        rate, size = min(2e-4, 5e-4 / trained_layers), min(64, max(16, rows // 250))
-    else:
-        rate, size = HEAD_LEARNING_RATE, min(HEAD_BATCH_SIZE, max(4, rows // 64))
-    size = size if settings.batch_size == "auto" else settings.batch_size
-    rate = rate if settings.learning_rate == "auto" else settings.learning_rate
-    return Schedule(settings.epochs, size, rate, seed, has_bf16(device))
