@@ -26,8 +26,11 @@ class BatchWork:
     def __init__(self, decider: Decider) -> None:
         self._decider, self._name, self._stream = decider, decider.name, decider.stream
         self.version, self.errors = decider.version, decider.errors
+        self.start_small()
+
+    def start_small(self) -> None:
         # An envelope can hold many rows.
-        self.size = 1 if decider.stream.envelope else min(FIRST_BATCH, decider.settings.max_batch)
+        self.size = 1 if self._stream.envelope else min(FIRST_BATCH, self._decider.settings.max_batch)
 
     def deliveries(self, records: Sequence[ConsumerRecord]) -> list[Delivery]:
         """At least one for every row that is not skipped."""

@@ -32,10 +32,15 @@ async def take_over(config: Config) -> None:
         except IncompatibleBrokerVersion:  # the demo's embedded broker, which has no past
             return
         for name, stream in config.streams.items():
-            if not stream.shadow:
-                await _take_over(admin, kafka, groups, config.group(name), stream.topic)
-                corrections = config.corrections_group(name)
-                await _take_over(admin, kafka, groups, corrections, stream.corrections_topic)
+            if stream.shadow:
+                continue
+            corrections = config.corrections_group(name)
+            # One that has been live can lose its commits too: with its input, or after a week. What a shadow
+            # read meanwhile was never dispatched.
+            was_live = corrections in groups
+            others = [each for each in groups if not (was_live and each.endswith(".shadow"))]
+            await _take_over(admin, kafka, others, config.group(name), stream.topic)
+            await _take_over(admin, kafka, others, corrections, stream.corrections_topic)
 
 
 async def _take_over(
@@ -65,12 +70,16 @@ async def _take_over(
         log.info("going on from an earlier group", extra={"group": group, "earlier": list(predecessors)})
     else:
         _refuse_strangers(await _that_have_read(admin, groups, partitions), group, topic)
+        # Now, or after a crash it would take over from a shadow that had started beside it.
+        async with open_consumer(kafka) as reader:
+            firsts = await retried(lambda: reader.beginning_offsets(partitions))
+        await _commit(kafka, group, {each: OffsetAndMetadata(first, "") for each, first in firsts.items()})
 
 
 def _refuse_strangers(readers: Mapping[str, Commits], group: str, topic: str) -> None:
     """Under another kafka.group, it may be this installation or a second one. Only the operator knows."""
     for other, commits in readers.items():
-        if other != group and any(VERSION.match(commit.metadata or "") for commit in commits.values()):
+        if other != group and any(offset and VERSION.match(note or "") for offset, note in commits.values()):
             raise PaidanError(
                 f"paidan has already read {topic} as the group {other}. Say where {group} is to start: "
                 f"`kafka-consumer-groups.sh --group {group} --topic {topic} --reset-offsets --execute`, "
@@ -82,7 +91,7 @@ async def _that_have_read(
     admin: AIOKafkaAdminClient, groups: list[str], partitions: list[TopicPartition]
 ) -> dict[str, Commits]:
     found = {group: await read_commits(admin, group, partitions) for group in groups}
-    return {group: each for group, each in found.items() if any(commit.offset for commit in each.values())}
+    return {group: each for group, each in found.items() if each}
 
 
 def _is_ahead(other: Commits, own: Commits) -> bool:

@@ -35,6 +35,7 @@ class StreamLoop(Loop):
         done.wait()
 
     async def _prepare(self, member: Member) -> None:
+        self._work.start_small()  # a batch that outlasted its transaction would do so again
         self._input = await read_input_topic(self._config, self.name, member.topic_id)
         kafka = self._config.kafka
         async with open_admin(kafka) as admin, deadline(kafka, "reading the commits"):

@@ -1,5 +1,6 @@
 """What an operator sees and does: start-up checks, health, metrics, status, replay, several streams."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -20,6 +21,7 @@ from tests.support.faulty import FAULTY
 from tests.support.traffic import contents, record, route_all, routed, set_topic, traffic
 from training.train import train
 from worker.cli.demo import SAMPLE
+from worker.stream.handover import take_over
 
 ALERTS = Path(__file__).parents[3] / "deploy" / "alerts.yml"
 
@@ -219,9 +221,7 @@ def test_a_shadow_dispatches_nothing_and_leaves_the_messages_to_a_live_stream_be
     shadow = city.stream
     city.settings["shadow"] = False
     city.create()
-    live = city.start_worker()
-    wait_for(lambda: city.backlog().versions, "the live stream's first commit")
-    assert live.stop() == 0
+    asyncio.run(take_over(city.config))  # as far as a live worker gets, if it crashes on its first batch
     city.send((sent := traffic(100) | {"junk": b'{"id": "junk"}'}).items())
     worker = city.start_worker(PAIDAN_STREAMS__MESSAGES__SHADOW="true")
     wait_for(lambda: len(contents(city, *shadow.output_topics)) == len(sent), "the shadow's decisions")

@@ -1,5 +1,6 @@
 """One holder for each message: through a crash, a change of name, and an input topic that changes."""
 
+import asyncio
 import json
 import signal
 
@@ -11,6 +12,7 @@ from scripts.deployment import wait_for
 from tests.support.faulty import FAULTY
 from tests.support.learning import arrivals, holders, send_corrections
 from tests.support.traffic import contents, route_all, routed, traffic
+from worker.stream.handover import take_over
 
 
 def done(answers):
@@ -120,6 +122,21 @@ def test_a_stream_that_goes_live_starts_where_its_shadow_stopped(city):
     city.send((sent := traffic(20)).items())
     route_all(city)
     assert not city.audit(sent).faults
+
+
+def test_a_live_stream_that_has_lost_its_commits_does_not_take_over_from_its_shadow(city):
+    city.create()
+    asyncio.run(take_over(city.config))
+    admin = AdminClient(city.client)
+    done(admin.delete_consumer_groups([city.config.group("messages")]))
+    city.settings["shadow"] = True
+    city.create()
+    city.send(traffic(20).items())
+    route_all(city)
+    city.settings["shadow"] = False
+    city.save()
+    asyncio.run(take_over(city.config))
+    assert city.lag() == 20
 
 
 def test_a_renamed_stream_repeats_neither_messages_nor_corrections(city, paidan):
