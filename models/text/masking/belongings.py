@@ -28,9 +28,9 @@ _MORE_DOORS = f"(?:[、,，/和及]{DIGIT}{{3,4}})*"
 _BUILDING = any_of("栋 幢 座 号楼 单元 楼 层 梯 [#＃] [0-9]门 弄[0-9]+号")
 _BEFORE_DOOR = f"(?:[-{DASHES}的:：(（]| {{1,2}}|[东西南北中]门)?"
 _ESTATE = any_of("小区 花园 家园 公寓 大厦 新村 [苑园府城湾庭郡居期区院栋幢座楼]")
-# What makes a number a year, a measure or a count. A counter also begins other words: 天花板, 来电.
-_UNIT = compiled(r"[.．]?\d|[%％年月户元米平余万块吨斤度㎡m]|多[^次]")
-_COUNTER = compiled("[方多来人个套名路天次家台辆位间]")
+# What makes a number a year, a measure, a road or a count. A counter also begins other words: 天花板, 来电.
+_UNIT = compiled(r"[.．]?\d|[%％年月户元米平余万块吨斤度㎡m]|多[^次]|路[^由]|[国省县]道")
+_COUNTER = compiled("[方多来人个套名天次家台辆位间]")
 _FLOOR_AND_DOOR = "[1-9][0-9]?0[1-9]"  # 1203
 _BUILDING_AND_STAIR = f"(?:{DIGIT}{{1,2}}[#＃]?[-－/]){{2}}"  # the 7-2- of 7-2-1203
 _STILL_A_DOOR = compiled("户主|住户|家[里中]")
@@ -44,7 +44,7 @@ _CHAT = any_of("""
 """)
 _ID_WORD = any_of("号码 [账帐][号户] 群号 群 号 名 昵称 id")
 _CHAT_ID = f"{LETTER}[a-z0-9ａ-ｚ０-９_-]{{5,}}|{DIGIT}{{5,}}"
-_CHAT_CUE, _CHAT_CUE_REACH = compiled(_CHAT), 24  # characters before an id
+_CHAT_CUE = compiled(_CHAT)
 _BARE_PLATE = "(?-i:[A-Z][·•-]?[A-Z0-9]{2}[0-9][A-Z0-9][0-9])"  # with no province before it
 
 
@@ -74,7 +74,7 @@ def _is_account(found: Match) -> bool:
 def _is_id_near_a_cue(found: Match) -> bool:
     """Letters with digits or an underscore are no word, so any wording may lie between them and the cue."""
     is_id = re.search("[a-zA-Z]", found.detail) and re.search("[0-9_]", found.detail)
-    near = before(found, _CHAT_CUE_REACH) + found.detail + after(found, _CHAT_CUE_REACH // 3)
+    near = before(found, 24) + found.detail + after(found, 8)
     return bool(is_id and _CHAT_CUE.search(near))
 
 

@@ -32,7 +32,7 @@ _SHAPES = [
     f"62{DIGIT}{{2}}(?:{_WIDE}{DIGIT}{{4}}){{3}}(?:{_WIDE}{DIGIT}{{3}})?",  # bank card
 ]
 _PHONE = any_of("电话 座机 手机 热线 号码 传真 致电 拨打 联系 联系方式 tel") + "[是为:： ]{0,3}"
-_MIXED = f"[{_NUMERALS}]{{2}}{DIGIT}|{DIGIT}[{_NUMERALS}]{{2}}"
+_MIXED = f"[{_NUMERALS}]{{3}}{DIGIT}|{DIGIT}[{_NUMERALS}]{{3}}"
 _CUED = f"(?:{_PHONE}|身份证号?码?[是为:： ]{{0,3}})"
 
 _DAY = r"(?:19|20)\d\d[-.](?:0?[1-9]|1[0-2])(?:[-.][0-3]?\d)?"
@@ -76,7 +76,7 @@ def _has_wide_gaps(found: Match) -> bool:
 
 
 def _mixes_scripts(found: Match) -> bool:
-    """As 8888零零零零 does, but not 88880000一直没人接."""
+    """As 8888零零零零 does, but not 12345两三次."""
     return bool(re.search(_MIXED, found.detail))
 
 
