@@ -30,14 +30,18 @@ class Routes:
     def leads_to_review(self, label: str) -> bool:
         return self._route(label) == self.stream.review_topic
 
+    def renamed(self, unit: str) -> str:
+        """Routes go by the names that the stream's `rename` gives."""
+        return self._rename.get(unit, unit)
+
     def choices(self) -> list[str]:
         """The labels that a person can give."""
-        units = [self._rename.get(unit.name, unit.name) for unit in self.register]
+        units = [self.renamed(unit.name) for unit in self.register]
         labels = dict.fromkeys([*units, *map(self.register.name, self._written)])
         return [label for label in labels if label in self]
 
     def _route(self, label: str) -> Route | None:
-        parents = [self._rename.get(parent, parent) for parent in self.register.ancestors(label)]
+        parents = map(self.renamed, self.register.ancestors(label))
         for unit in map(self.register.unit, [label, *parents]):
             if unit.name in self._written:
                 return self._written[unit.name]

@@ -142,7 +142,8 @@ def _in_model_labels(
     step = translatable("renaming", "Renaming")
     decisions = in_chunks(step, classifier.decide, [rows[index].message for index in renamed])
     for index, decision in zip(renamed, decisions, strict=True):
-        ranked = [*(candidate.label for candidate in decision.candidates), *classifier.labels]
+        # A renamed parent may be none of the model's labels.
+        ranked = [*(candidate.label for candidate in decision.candidates), *classifier.labels, *rename]
         if matching := [label for label in ranked if rename.get(label, label) == rows[index].label]:
             rows[index] = replace(rows[index], label=matching[0])
     return rows

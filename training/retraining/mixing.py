@@ -75,7 +75,7 @@ def _labels(
     for label, count in sorted(given.items()):
         if label in known:
             continue
-        if label not in routes:
+        if routes.renamed(label) not in routes:
             note = translatable(
                 "label_has_no_route",
                 "{rows} rows labelled {label} are kept, and left out until it has a route.",

@@ -14,7 +14,7 @@ from schemas.config import load_config
 from schemas.errors import PaidanError
 from schemas.stored import RunReport
 from tests.support import toy
-from tests.support.learning import AIR, ROADS, SCHOOLS, stored
+from tests.support.learning import AIR, ROADS, SCHOOLS, health_rows, stored
 from training.retrain import retrain
 from worker.cli import app_for
 from worker.stream.promotion import route_check
@@ -124,6 +124,17 @@ def test_a_dispatch_to_a_parent_stays_right_when_the_config_renames_either(serve
     after = json.loads(paidan("evaluate", served, file, "--json", "--config", "paidan.toml"))
     assert after["by_department"]["执法局"] == before["by_department"]["城管局"]
     assert after["parent_accuracy"] == 1
+
+
+def test_corrections_to_a_parent_that_the_config_renames_teach_that_parent(served, paidan):
+    paidan("departments", "apply", served, register("城管局,,,", f"{ROADS},城管局,,"))
+    path = Path("paidan.toml")
+    text = path.read_text(encoding="utf-8").replace("[gate]", '"执法局" = "dept.city"\n[gate]')
+    path.write_text(text + '[streams.messages.rename]\n"城管局" = "执法局"\n', encoding="utf-8")
+    config, report = load_config(path), RunReport(run="r", started=0, by="li")
+    people = stored(health_rows(60, seed=2), "correction", label="执法局")
+    report = retrain(config, "messages", report, people, [], route_check(served, config))
+    assert set(ModelFolder(served).manifest(report.version).labels) == {"城管局", ROADS, AIR, SCHOOLS}
 
 
 def test_a_unit_with_no_rows_can_become_a_parent_without_stopping_retraining(served, paidan):
