@@ -10,6 +10,9 @@ from models.combiners import Pool
 from models.combiners.pool import WithPrior
 from models.model import Probabilities
 
+# The chance of a label that nothing could foresee. Without it, a few such rows would set the weights.
+_STRAY_LABEL = 1e-3
+
 
 def fit_pool(members: Sequence[Probabilities], targets: NDArray[np.int64], total: float = 1) -> Pool:
     """The likeliest weights. With one member, this is temperature scaling.
@@ -20,7 +23,7 @@ def fit_pool(members: Sequence[Probabilities], targets: NDArray[np.int64], total
 
     def cost(logs: NDArray[np.float64]) -> float:
         merged = Pool(tuple(even * np.exp(logs)))(members)
-        likelihood = np.log(merged[np.arange(len(targets)), targets] + 1e-12).sum()
+        likelihood = np.log(merged[np.arange(len(targets)), targets] + _STRAY_LABEL).sum()
         return float((logs**2).sum() / 2 - likelihood)
 
     logs = minimize(cost, np.zeros(len(members)), method="L-BFGS-B", bounds=[(-5, 5)] * len(members)).x

@@ -36,6 +36,14 @@ def test_overconfidence_is_undone():
     assert pool.weights[0] == pytest.approx(0.5, abs=0.05)
 
 
+def test_a_few_rows_that_a_member_rules_out_do_not_cost_it_its_weight():
+    probabilities, targets = honest(4000)
+    ruled_out = probabilities.copy()
+    ruled_out[np.arange(20), targets[:20]] = 0  # as when a fold has no row of their label
+    weights = fit_pool([ruled_out, softmax(np.log(probabilities) + np.log(honest(4000, 1)[0]) / 6)], targets)
+    assert weights.weights[0] > 0.8
+
+
 def test_a_useless_member_gets_little_weight():
     (good, targets), (noise, _) = honest(4000), honest(4000, seed=1)
     weights = fit_pool([good, noise], targets).weights
