@@ -8,6 +8,7 @@ WITHOUT_TRANSACTIONS = "Or set kafka.transactions = false, and accept duplicates
 PASSING = (
     errors.KafkaTimeoutError,
     errors.for_code(13),  # NETWORK_EXCEPTION, between two brokers
+    errors.UnknownError,  # a transaction's coordinator can answer so while it fails over
     # The member was put out of its group.
     errors.CommitFailedError,
     errors.IllegalGenerationError,

@@ -42,8 +42,8 @@ class FewerRepeats(logging.Filter):
         self._last: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.name == "asyncio" and record.exc_info and isinstance(record.exc_info[1], KafkaError):
-            return False  # aiokafka puts a failure into every future that it has, and one is awaited
+        if record.name == "asyncio" and _left_by_aiokafka(record):
+            return False
         if not record.name.startswith("aiokafka"):
             return True
         log_call = (record.pathname, record.lineno)
@@ -51,6 +51,12 @@ class FewerRepeats(logging.Filter):
             return False
         self._last[log_call] = record.created
         return True
+
+
+def _left_by_aiokafka(record: logging.LogRecord) -> bool:
+    """A producer that fails leaves errors in its futures and tasks. The one that matters was awaited."""
+    error = record.exc_info[1] if record.exc_info else None
+    return isinstance(error, KafkaError) or "Sender._send_produce_req" in record.getMessage()
 
 
 def start_logging(**facts: object) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.producer import sender
 from aiokafka.producer.transaction_manager import TransactionManager
 
@@ -12,7 +12,14 @@ from worker.kafka.patches.requests import CommitAsMember
 NO_LEADER_EPOCH = -1
 
 
+class InvalidRecord(errors.BrokerResponseError):  # type: ignore[misc]
+    """aiokafka would call it an unknown error, and those are tried again."""
+
+    errno = 87
+
+
 def apply() -> None:
+    errors.kafka_errors[InvalidRecord.errno] = InvalidRecord
     sender.TxnOffsetCommitHandler.create_request = _commit_request
     sender.BACKOFF_OVERRIDE = 0.003  # its wait for the last transaction's markers, which take less than 20 ms
     TransactionManager.error_transaction = _fail
