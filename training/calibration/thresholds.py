@@ -1,4 +1,4 @@
-"""Sets what goes to review, and how much of the traffic a cascade escalates."""
+"""Sets what goes to review."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.stats import binom
 
 from models.dispatch import Hierarchy, Thresholds
-from models.model import Probabilities
 from training.calibration.held_out import HeldOut
 from training.evaluation.metrics import Curve, wilson_lower_bound
 
@@ -22,11 +21,6 @@ CLEARLY = 0.01  # the chance of so many mistakes, for a department that does mee
 LATEST_SHARE, LEAST_RECENT_ROWS = 0.2, 1_000
 RESERVE = 0.3  # of the mistakes that the target allows, kept for what will have changed by next year
 
-ACCURACY_TOLERANCE = 0.0005  # what a cascade may give up against its full ensemble
-DISPATCH_TOLERANCE = 0.005
-# A few hundred rows show only some of the messages on which the members differ. In cross-validation
-# over thousands, the ensemble went on gaining up to this share.
-LEAST_ESCALATED, FEW_ROWS = 0.2, 2_000
 LEAST_EVIDENCE = 10  # different messages
 
 
@@ -100,9 +94,7 @@ def _stricter_thresholds(
     for unit in np.unique(sent_to).tolist():
         own = sent_to == unit
         if binom.cdf(right[own].sum(), own.sum(), target) < CLEARLY:
-            stricter[units[unit]] = _lowest_threshold(
-                Curve.of(confidence[own], right[own], len(rows)), target
-            )
+            stricter[units[unit]] = lowest_threshold(Curve.of(confidence[own], right[own], len(rows)), target)
     return stricter
 
 
@@ -112,29 +104,6 @@ def _with_margin(curve: Curve) -> Curve:
     return curve._replace(accuracy=wilson_lower_bound(curve.accuracy, trusted, MARGIN))
 
 
-def _lowest_threshold(curve: Curve, target: float) -> float | None:
+def lowest_threshold(curve: Curve, target: float) -> float | None:
     point = _with_margin(curve).widest(target)
     return None if point is None else float(curve.confidence[point])
-
-
-def escalation_share(first: Probabilities, full: Probabilities, target: float) -> float:
-    """The smallest share that keeps the full ensemble's accuracy and dispatch share.
-
-    The ensemble's probabilities stand in for the labels. The two differ on so few rows that true
-    labels would make the answer jump with each one.
-    """
-    rows = np.arange(len(first))
-    rank = first.max(axis=1).argsort().argsort()  # the least confident row has 0
-
-    def quality(share: float) -> tuple[float, float]:
-        merged = np.where((rank < share * len(rows))[:, None], full, first)
-        confidence, correct = merged.max(axis=1), full[rows, merged.argmax(axis=1)]
-        threshold = _lowest_threshold(Curve.of(confidence, correct, len(rows)), target)
-        return correct.mean(), 0 if threshold is None else (confidence >= threshold).mean()
-
-    best_accuracy, best_dispatch = quality(1)
-    for percent in range(1, 100):
-        accuracy, dispatch = quality(percent / 100)
-        if accuracy >= best_accuracy - ACCURACY_TOLERANCE and dispatch >= best_dispatch - DISPATCH_TOLERANCE:
-            return max(LEAST_ESCALATED if len(rows) < FEW_ROWS else 0, percent / 100)
-    return 1.0

@@ -15,7 +15,7 @@ from models.store.files import write_json
 from schemas.errors import PaidanError
 from schemas.recipe import EnsembleSettings, MemberSettings
 from schemas.translatable import translatable
-from training.calibration.thresholds import escalation_share
+from training.calibration.escalation import escalation_share
 from training.combiners import fit_combiner
 from training.data.folds import Fold, Folds
 from training.job import Job
@@ -76,7 +76,8 @@ def combine(settings: EnsembleSettings, members: Sequence[Fitted], job: Job, fol
     if not len(job.calibration):
         share = 1.0
     elif settings.escalate == "auto":
-        share = escalation_share(first.probabilities, combiner(probabilities), job.recipe.target_accuracy)
+        full, target = combiner(probabilities), job.recipe.target_accuracy
+        share = escalation_share(first.probabilities, full, job.calibration.targets, target)
     else:
         share = settings.escalate
     card = EnsembleCard(len(probabilities), combiner, _settle_from(first, share))

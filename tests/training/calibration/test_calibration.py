@@ -6,8 +6,9 @@ from models.model import Prediction, softmax
 from schemas.message import Decision
 from schemas.register import NO_REGISTER, Department, Register
 from training.calibration.confidence import fit_pool
+from training.calibration.escalation import escalation_share
 from training.calibration.held_out import HeldOut
-from training.calibration.thresholds import escalation_share, fit_thresholds, unproven_units
+from training.calibration.thresholds import fit_thresholds, unproven_units
 from training.evaluation.metrics import score
 
 FAMILY = Register((Department("top"), Department("ab", "top"), *map(Department, "abc", ["ab", "ab", "top"])))
@@ -125,8 +126,17 @@ def test_escalation_stops_where_the_ensemble_stops_helping():
     sure = np.linspace(0.55, 0.999, 1000)
     first = np.stack([sure, 1 - sure], axis=1)
     full = np.where((np.arange(1000) < 300)[:, None], [0.01, 0.99], [0.999, 0.001])
-    assert escalation_share(first, full, 0.95) == 0.3
-    assert escalation_share(first, first, 0.95) == 0.2
+    assert escalation_share(first, full, full.argmax(axis=1), 0.95) == 0.3
+    assert escalation_share(first, first, first.argmax(axis=1), 0.95) == 0.2
+
+
+def test_more_is_escalated_where_the_labels_show_that_both_tiers_are_flattered():
+    sure = np.linspace(0.96, 0.99, 4000)
+    wrong = (np.arange(4000) < 2000) & (np.arange(4000) % 3 == 0)
+    first = np.stack([sure, 1 - sure], axis=1)
+    full = np.where(wrong[:, None], [0.955, 0.045], first)  # it only ranks the mistakes last
+    assert escalation_share(first, full, np.zeros(4000, int), 0.95) == 0.01
+    assert escalation_share(first, full, wrong.astype(int), 0.95) > 0.3
 
 
 def test_metrics_of_a_worked_example():
