@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from http.client import HTTPConnection
 from statistics import median
 from threading import Event
@@ -18,8 +19,9 @@ Span = tuple[float, float]
 def follow_memory(worker: WorkerProcess, over: Event) -> list[float]:
     """Its megabytes in each tenth of the run."""
     process, sizes = psutil.Process(worker.pid), []
-    while not over.wait(1):
-        sizes.append(process.memory_info().rss / 2**20)
+    with suppress(psutil.NoSuchProcess):  # an unasked exit, which must not cost the audit
+        while not over.wait(1):
+            sizes.append(process.memory_info().rss / 2**20)
     return [median(tenth) for tenth in np.array_split(sizes, 10)]
 
 
