@@ -73,7 +73,7 @@ def test_a_swap_waits_until_the_batches_in_flight_are_committed(town):
 
     def decider(size):
         return SimpleNamespace(
-            name="messages", stream=town.stream, settings=Worker(max_batch=size), version="v"
+            name="messages", stream=town.stream, settings=Worker(max_batch=size), version="v", errors=None
         )
 
     async def swap_with_one_in_flight():
