@@ -76,7 +76,9 @@ def test_with_the_broker_down_the_sidecar_is_unhealthy_and_stops_without_waiting
             assert sidecar.stop() == 0 and "Traceback" not in sidecar.output
         assert sidecar.events("stopped without waiting any longer")
     finally:
-        broker.process.send_signal(signal.SIGCONT)
+        # Merely woken, it would be fenced for its missed heartbeats while the next test was connecting.
+        broker.stop(signal.SIGKILL)
+        broker.start()
 
 
 def test_with_the_broker_down_every_wait_ends_in_a_clear_exit(city, broker, tmp_path):
