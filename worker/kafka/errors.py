@@ -19,7 +19,6 @@ PASSING = (
     errors.InvalidProducerIdMapping,
     errors.InvalidTxnState,
     errors.ConcurrentTransactions,
-    errors.IllegalOperation,
     errors.OutOfOrderSequenceNumber,
     errors.UnknownProducerId,
 )

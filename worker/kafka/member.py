@@ -63,9 +63,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def join(self) -> None:
         async with deadline(self._kafka, f"joining the group {self._owner.group}"):
-            if (id := await self.id_of(self._topic)) is None:
-                raise Interrupted(f"{self._topic} is gone. Create it with `paidan init --create-topics`.")
-            self.topic_id = id
+            self.topic_id = await self.id_of(self._topic)
             if self._kafka.transactions:
                 await self._wait_for_open_commits()
         self._consumer.subscribe([self._topic], listener=self)
@@ -125,7 +123,8 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         """`commit` will commit those offsets. With transactions, nothing is visible until then."""
         self._commits = {partition: (offset, note) for partition, offset in offsets.items()}
         if isinstance(self.publisher, Transactions):
-            await self.publisher.begin()
+            async with deadline(self._kafka, "beginning a transaction"):
+                await self.publisher.begin()
             self._adding_offsets = asyncio.create_task(self._add_offsets(self.publisher))
 
     async def _add_offsets(self, transaction: Transactions) -> None:
@@ -159,8 +158,13 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _check_topic(self) -> None:
         """aiokafka fetches by name, and would go on in a new topic from its place in the old one."""
-        if await self.id_of(self._topic) != self.topic_id:
+        if await self._id_if_any(self._topic) != self.topic_id:
             raise Interrupted(f"{self._topic} was deleted. Its successor is read from the start.")
 
-    async def id_of(self, topic: str) -> str | None:
+    async def id_of(self, topic: str) -> str:
+        if (id := await self._id_if_any(topic)) is None:
+            raise Interrupted(f"{topic} is gone. Create it with `paidan init --create-topics`.")
+        return id
+
+    async def _id_if_any(self, topic: str) -> str | None:
         return await retried(lambda: groups.topic_id(self._consumer, topic))

@@ -5,6 +5,7 @@ import json
 import signal
 
 import pytest
+from aiokafka import TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 
 from schemas.corrections import correct
@@ -12,6 +13,10 @@ from scripts.deployment import wait_for
 from tests.support.faulty import FAULTY
 from tests.support.learning import arrivals, holders, send_corrections
 from tests.support.traffic import contents, route_all, routed, traffic
+from worker.kafka.clients import deadline
+from worker.kafka.errors import Interrupted
+from worker.kafka.publisher import Outgoing
+from worker.kafka.transactions import Transactions
 from worker.stream.handover import take_over
 
 
@@ -63,6 +68,26 @@ def test_a_worker_that_wakes_with_its_records_published_cannot_commit_them(city,
     assert "UnknownMemberId" in frozen.wait_for_event("starting again from the last commit")["reason"]
     found = city.audit(sent)
     assert not found.faults and not found.duplicates
+
+
+def test_once_its_offsets_are_refused_every_step_of_a_transaction_gives_that_reason(city):
+    city.create()
+    kafka, topic = city.config.kafka, city.stream.topic
+
+    async def go_on_regardless():
+        async with Transactions(kafka, city.prefix) as transaction:
+            await transaction.begin()
+            for step in (
+                lambda: transaction.add_offsets({TopicPartition(topic, 0): (1, "")}, city.prefix, (1, "out")),
+                lambda: transaction.publish([Outgoing(topic, None, b"{}")]),
+                transaction.commit,
+                transaction.begin,
+            ):
+                with pytest.raises(Interrupted, match=r"UnknownMemberId|IllegalGeneration"):
+                    async with deadline(kafka, "going on"):
+                        await step()
+
+    asyncio.run(go_on_regardless())
 
 
 def test_a_new_owner_waits_for_a_transaction_that_has_already_sent_its_offsets(city, tmp_path):
@@ -207,7 +232,7 @@ def test_an_input_that_is_made_again_is_read_whole_and_gives_no_id_twice(city, p
 
     (letter,) = contents(city, city.stream.dead_topic)
     assert "Replayed 1 " in paidan("replay")
-    city.start_worker()
+    city.start_worker().wait_for_event("corrections assigned")
     wait_for_routed(401)
     remake(nameless(50, "third"))
     wait_for_routed(451)
@@ -218,10 +243,11 @@ def test_an_input_that_is_made_again_is_read_whole_and_gives_no_id_twice(city, p
     assert "POISON" in found[dict(letter.headers())["paidan-id"].decode()]
 
     # A correction must bring its own message, and not what a later topic holds at that offset.
-    first = next(each for _, each in arrivals(city) if each.id == f"{city.stream.topic}:0:7")
-    label = next(label for label in city.stream.routes if label != first.label)
-    send_corrections(city, [correct(first, "li", label)])
-    city.wait_until_corrected()
-    (moved,) = [each for _, each in routed(city, city.stream.routes[label]) if each["revision"]]
-    assert moved["message"]["text"] == "first 路灯不亮 7"
-    assert holders(arrivals(city))[first.id] == {city.stream.routes[label]}
+    for text in ("first 路灯不亮 7", "second 路灯不亮 7"):
+        earlier = next(each for _, each in arrivals(city) if found[each.id] == text)
+        label = next(label for label in city.stream.routes if label != earlier.label)
+        send_corrections(city, [correct(earlier, "li", label)])
+        city.wait_until_corrected()
+        held = [each for _, each in routed(city, city.stream.routes[label]) if each["id"] == earlier.id]
+        assert [each["message"]["text"] for each in held] == [text]
+        assert holders(arrivals(city))[earlier.id] == {city.stream.routes[label]}

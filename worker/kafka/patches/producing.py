@@ -1,5 +1,6 @@
 """Transactions that are fenced by membership of a group (KIP-447), and that outlast a refused batch."""
 
+from collections.abc import Callable
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
@@ -23,6 +24,8 @@ def apply() -> None:
     sender.TxnOffsetCommitHandler.create_request = _commit_request
     sender.BACKOFF_OVERRIDE = 0.003  # its wait for the last transaction's markers, which take less than 20 ms
     TransactionManager.error_transaction = _fail
+    for name in ("begin_transaction", "is_in_transaction", "committing_transaction"):
+        setattr(TransactionManager, name, _unless_failed(getattr(TransactionManager, name)))
 
 
 def commit_as(producer: AIOKafkaProducer, member: Membership) -> None:
@@ -44,6 +47,17 @@ def _commit_request(handler: Any) -> CommitAsMember:
 def _fail(_: TransactionManager, error: Exception) -> None:
     """After an ACL has kept partitions out of a transaction, aiokafka would still send them its records."""
     raise error
+
+
+def _unless_failed(step: Callable[[TransactionManager], Any]) -> Callable[[TransactionManager], Any]:
+    """Once a request has failed in the background, aiokafka would blame the next step, and hide why."""
+
+    def checked(manager: TransactionManager) -> Any:
+        if manager.is_fatal_error():
+            raise manager.wait_for_transaction_end().exception()
+        return step(manager)
+
+    return checked
 
 
 def take_back(producer: AIOKafkaProducer, partition: TopicPartition, count: int) -> None:

@@ -17,7 +17,7 @@ from worker.stream.corrections.ledger import write
 from worker.stream.corrections.work import CorrectionWork
 from worker.stream.deliveries import Delivery, corruption, dead_letter, status_of
 from worker.stream.loop import Loop
-from worker.stream.remade import read_input_topic
+from worker.stream.remade import InputTopic, read_input_topic
 
 BATCH = 100  # each correction costs a look-up of its original, and one in the ledger
 WAIT_MS = 5  # a look-up queues behind the last one's fetch, which waits this long at a topic's end
@@ -44,9 +44,17 @@ class CorrectionLoop(Loop):
             await super().run(stop)
 
     async def _prepare(self, member: Member) -> None:
+        self._member = member
+        input = await read_input_topic(self._config, self.name, await self._input_id())
+        self._first_input_id = input.first_id
+
+    async def _input_id(self) -> str:
         async with deadline(self._config.kafka, f"checking {self.stream.topic}"):
-            id = await member.id_of(self.stream.topic)
-        self._input = await read_input_topic(self._config, self.name, id or "")
+            return await self._member.id_of(self.stream.topic)
+
+    async def _input_now(self) -> InputTopic:
+        """This loop does not start again when the input is made again, so it asks each time."""
+        return InputTopic(await self._input_id(), self._first_input_id)
 
     async def _next_batch(self) -> int:
         await self._in_flight.emptied()  # a batch reads from the ledger what the last one wrote
@@ -59,7 +67,7 @@ class CorrectionLoop(Loop):
         corrupt = [each for each in records if isinstance(each, CorruptBatch)]
         whole = [each for each in records if not isinstance(each, CorruptBatch)]
         dead = [dead_letter(self.stream, each, corruption(each)) for each in corrupt]
-        return dead + await self._work.deliveries(whole, self._input)
+        return dead + await self._work.deliveries(whole, self._input_now)
 
     async def _publish(self, publisher: Publisher, deliveries: list[Delivery]) -> list[Delivery]:
         delivered = await super()._publish(publisher, deliveries)
@@ -79,4 +87,4 @@ class CorrectionLoop(Loop):
         metrics.count_outcomes(self.name, [each for each in delivered if each.cause])
 
     def _commit_note(self) -> str:
-        return self._input.first_id
+        return self._first_input_id

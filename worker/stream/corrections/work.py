@@ -1,7 +1,7 @@
 """The work on a batch of corrections, from records to deliveries and changes to the ledger."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
 from aiokafka.admin import AIOKafkaAdminClient
@@ -56,13 +56,17 @@ class CorrectionWork:
                 "Run `paidan init --create-topics`, which fills it."
             )
 
-    async def deliveries(self, records: Sequence[ConsumerRecord], input: InputTopic) -> list[Delivery]:
+    async def deliveries(
+        self, records: Sequence[ConsumerRecord], input_now: Callable[[], Awaitable[InputTopic]]
+    ) -> list[Delivery]:
         records = [record for record in records if not is_audit(record)]
         corrections = [correction_in(record, self._name, self._stream) for record in records]
         buckets, reachable = await self._look_up(records)
         sources = [each.record.source for each in corrections if isinstance(each, Correction)]
         originals = await self._find(each for each in sources if each and each.topic == self._stream.topic)
-        originals = dict(zip(originals, input.marked([*originals.values()]), strict=True))
+        if originals:
+            input = await input_now()  # after the fetch, or a later topic could pass for an earlier
+            originals = dict(zip(originals, input.marked([*originals.values()]), strict=True))
         deliveries = []
         for record, correction in zip(records, corrections, strict=True):
             if correction is None:
