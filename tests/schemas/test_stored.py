@@ -22,9 +22,9 @@ def test_a_kind_reads_its_older_format_and_writes_its_newest():
 
 
 def test_raising_one_kinds_number_leaves_the_others_as_they_were(monkeypatch):
-    monkeypatch.setattr(Forgotten, "FORMAT", 2)
-    assert encode(Forgotten(frozenset("a"))) == b'{"ids":["a"],"format":2}'
-    action = b'{"format":1,"time":1.0,"by":"op","deed":"retrain","stream":"","message":"","detail":""}'
+    monkeypatch.setattr(Forgotten, "FORMAT", 9)
+    assert Forgotten(frozenset("a")).format == 9
+    action = b'{"format":2,"time":1.0,"by":"op","deed":"retrain","stream":"","message":"","detail":""}'
     for kind, raw in [(AccountList, b'{"accounts":[],"format":1}'), (Action, action)]:
         assert encode(decode_stored(raw, kind, "a file")) == raw
 

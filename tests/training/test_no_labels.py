@@ -177,6 +177,11 @@ def test_a_described_unit_is_stretched_until_it_leads_on_one_message_in_200():
     assert (stretched.argmax(axis=1) == 2).sum() == 10
 
 
+def test_nothing_is_stretched_where_most_units_are_only_described():
+    margins = np.random.default_rng(0).normal([0.5, -1, -1], 0.05, (2_000, 3))
+    assert (fit_stretch(margins, np.array([False, True, True]))(margins) == margins).all()
+
+
 def test_each_duty_has_the_same_share_of_its_units_guesses():
     messages = [Message("公交太挤")] * 8 + [Message("快递没到")] * 4 + [Message("学校补课")] * 4
     transport, _ = guess([["公交", "快递"], ["学校"]], messages, seed=0)

@@ -28,7 +28,8 @@ class Stretch(NamedTuple):
 def fit_stretch(held_out: Floats, described: NDArray[np.bool_]) -> Stretch:
     """Widens each described label's margins about their median. It reads no label."""
     scale, shift = np.ones(len(described), np.float32), np.zeros(len(described), np.float32)
-    if len(held_out) < _LEAST_ROWS or described.all() or not described.any():
+    # Where most units are only described, they already compete on equal terms.
+    if len(held_out) < _LEAST_ROWS or not 0 < described.mean() <= 0.5:
         return Stretch(scale, shift)
     usual = np.median(held_out[:, described], axis=0)
     leader = held_out[:, ~described].max(axis=1, keepdims=True)

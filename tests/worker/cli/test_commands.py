@@ -82,7 +82,7 @@ def test_init_send_worker_tail(bootstrap, model, paidan, tmp_path):
     finally:
         tail.stop()
         assert worker.stop() == 0
-    assert "[red] [2J 路灯" in tail.output
+    assert "[red][2J 路灯" in tail.output
 
     shown = [
         json.loads(line)["value"]
