@@ -39,7 +39,7 @@ def routing(classify: Classify, routes: list[tuple[str, str]], values: Sequence[
     routed = []
     for value, each, number in zip(values, inputs, numbers, strict=True):
         label, topic = routes[number]
-        record = {"id": each.id, "label": label, "message": msgspec.Raw(value)}
+        record = {"id": each.id, "revision": 0, "label": label, "message": msgspec.Raw(value)}
         routed.append((topic, each.id.encode(), encode(record)))
     return routed
 
