@@ -28,6 +28,9 @@ class LinearCard(msgspec.Struct, frozen=True):
     fields: tuple[str, ...] = ()
     places: Places | None = None
 
+    def probabilities(self, scores: NDArray[np.floating]) -> Probabilities:
+        return from_margins(scores) if self.one_against_rest else softmax(scores)
+
 
 def count_blocks(messages: Sequence[Message], fields: Sequence[str] = ()) -> dict[str, csr_array]:
     blocks = {
@@ -89,7 +92,7 @@ class Linear:
                 scores[rows] += tfidf(counts[name]) @ weights
             if self.scope:
                 off_topic[rows] = self.scope.excludes(counts["all"])
-        probabilities = from_margins(scores) if self.card.one_against_rest else softmax(scores)
+        probabilities = self.card.probabilities(scores)
         if self.card.places:
             probabilities = self.card.places(probabilities, messages)
         return Prediction.of(probabilities, "fast", off_topic)

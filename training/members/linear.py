@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from models.members.linear import Linear, LinearCard, from_margins
-from models.model import Prediction, Probabilities, softmax
+from models.model import Prediction, Probabilities
 from schemas.recipe import LinearSettings
 from training.calibration.confidence import fit_pool
 from training.data.folds import Folds
@@ -24,9 +25,10 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     rows, folds = job.rows[indices], job.calibration_folds(indices)
     unlabelled, weights = job.unlabelled.messages, job.weights[indices]
     fitter = LinearFitter(settings, rows, unlabelled, len(job.labels), job.recipe.seed, weights)
-    scores, is_svm = folds.predict(fitter.scores, len(job.labels)), settings.method == "svm"
+    scores = folds.predict(fitter.scores, len(job.labels))
     stretch = fit_stretch(scores, job.mostly_described())
-    probabilities = from_margins(stretch(scores)) if is_svm else softmax(stretch(scores))
+    card = LinearCard(one_against_rest=settings.method == "svm", fields=settings.fields)
+    probabilities = card.probabilities(stretch(scores))
     if places := fit_places(job.register, job.labels, settings.fields, job.calibration, probabilities):
         probabilities = places(probabilities, job.calibration.messages)
 
@@ -37,10 +39,9 @@ def fit(settings: LinearSettings, job: Job, folder: Path) -> Prediction:
     if settings.off_topic_share and len(messages):
         counts, groups = fitter.counts["all"][messages], rows.groups[messages]
         scope, off_topic[messages] = fit_scope(counts, groups, settings.off_topic_share)
-    card = LinearCard(one_against_rest=is_svm, fields=settings.fields, places=places)
     blocks, bias = fitter.blocks(served)
     blocks = {name: (tfidf, part * stretch.scale) for name, (tfidf, part) in blocks.items()}
-    Linear(blocks, stretch(bias), scope, card).save(folder)
+    Linear(blocks, stretch(bias), scope, replace(card, places=places)).save(folder)
     return Prediction.of(probabilities, "fast", off_topic[folds.held_out])
 
 
