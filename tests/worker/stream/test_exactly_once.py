@@ -53,14 +53,20 @@ def test_a_crash_before_the_commit_and_a_new_route_make_two_holders_only_without
         assert found.scattered and found.duplicates
 
 
-def test_a_worker_that_wakes_with_its_records_published_cannot_commit_them(city, tmp_path):
-    """Its transaction is still open, so only the loss of its partitions can stop it."""
+def freeze_in_a_transaction(city, **hold):
+    """What was sent, and a worker stopped where `hold` says. Its transaction outlasts its session."""
     city.table["kafka"] |= {"session_seconds": 4, "transaction_seconds": 120}
     city.create()
     city.send((sent := traffic(30)).items())
-    frozen = city.start_worker(FAULTY, HOLD_OFFSETS=str(tmp_path / "gate"))
+    frozen = city.start_worker(FAULTY, **hold)
     frozen.wait_for_event("holding")
     frozen.send_signal(signal.SIGSTOP)
+    return sent, frozen
+
+
+def test_a_worker_that_wakes_with_its_records_published_cannot_commit_them(city, tmp_path):
+    """Its transaction is still open, so only the loss of its partitions can stop it."""
+    sent, frozen = freeze_in_a_transaction(city, HOLD_OFFSETS=str(tmp_path / "gate"))
     city.start_worker()
     city.wait_until_drained()
     (tmp_path / "gate").touch()
@@ -91,12 +97,7 @@ def test_once_its_offsets_are_refused_every_step_of_a_transaction_gives_that_rea
 
 
 def test_a_new_owner_waits_for_a_transaction_that_has_already_sent_its_offsets(city, tmp_path):
-    city.table["kafka"] |= {"session_seconds": 4, "transaction_seconds": 120}
-    city.create()
-    city.send((sent := traffic(30)).items())
-    frozen = city.start_worker(FAULTY, HOLD_COMMIT=str(tmp_path / "gate"))
-    frozen.wait_for_event("holding")
-    frozen.send_signal(signal.SIGSTOP)
+    sent, frozen = freeze_in_a_transaction(city, HOLD_COMMIT=str(tmp_path / "gate"))
     other = city.start_worker(PAIDAN_MONITOR__STALL_SECONDS="2", PAIDAN_MONITOR__INTERVAL_SECONDS="0.2")
     other.wait_for_event("assigned")
     wait_for(lambda: other.metric("paidan_lag") or not city.lag(), "the new owner to see the backlog")
